@@ -91,9 +91,9 @@ class Host:
         for path in (self.cgroup, self.cgroup / "cgroup.procs"):
             os.chown(path, NOBODY, NOBODY)
 
-    def run(self, *scripts, user=0, root="/"):
+    def run(self, *scripts, user=0, root="/", driver="local_machines"):
         become = ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups"]
-        drive = ["/usr/bin/python3", "-m", "tests.support.local_machines"]
+        drive = ["/usr/bin/python3", "-m", f"tests.support.{driver}"]
         drive += [str(self.data), str(root), *scripts]
         script = "\n".join([*self.steps, shlex.join(become + drive), *self.last_steps])
         done = subprocess.run(

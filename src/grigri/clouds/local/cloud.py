@@ -5,6 +5,7 @@ under a lock of its own, which is never held while waiting for the other. Questi
 """
 
 import contextlib
+import functools
 import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -28,7 +29,19 @@ from grigri.clouds.local.network.network import BRIDGE, Network, mac_of
 from grigri.clouds.local.prerequisites import unmet_for_features
 from grigri.clouds.local.programs import os_errors_as_transient, program
 from grigri.clouds.local.rules import check_may_download, check_wish, host_limits, snap_obstacle
-from grigri.clouds.local.sandbox import BootConfig, DamagedRecord, Record, Sandbox, read_records
+from grigri.clouds.local.sandbox import (
+    SHUTDOWN_SECONDS,
+    BootConfig,
+    DamagedRecord,
+    Record,
+    Sandbox,
+    read_records,
+    shut_down_cleanly,
+)
+from grigri.clouds.local.snapshots.catalogue import Catalogue
+from grigri.clouds.local.snapshots.saving import LocalSnapshots, Machines
+from grigri.clouds.local.snapshots.stacks import Stacks
+from grigri.clouds.local.snapshots.underneath import Roots
 from grigri.clouds.local.volumes import mounts
 from grigri.clouds.local.volumes.folders import LocalVolumes
 from grigri.clouds.protocol import (
@@ -44,14 +57,11 @@ from grigri.domain.errors import GrigriError, failing_to, quoted
 from grigri.domain.images import has_official_image
 from grigri.file_locks import locked
 from grigri.hosting.images import Image
-from grigri.retry import polling
 
 _SOCKET_FOLDER = "/run/grigri"
 _HOST_ROOT = Path("/")
 _SUPERVISOR_KILLED = "it shut down after its supervisor was killed"
 _NETWORK_LOST = "its network's processes were killed"
-_SHUTDOWN_SECONDS = 120  # systemd gives a service 90
-_POLLS_PER_SIGNAL = 40
 
 _log = logging.getLogger(__name__)
 
@@ -147,7 +157,7 @@ class LocalCloud:
         with os_errors_as_transient(), box.held() as exists:
             if not exists:
                 raise PassingFailure(f"{box.record.id} was released while it was being launched")
-            if box.state != "running":
+            if box.state != "running" and not box.is_halted:
                 box.make_disk(lambda top: self._fill_disk(top, spec, box.record), self._identity)
                 box.boot(self._boot_config(box.record, hub))
             return box.describe()
@@ -156,7 +166,8 @@ class LocalCloud:
         for box in self._sandboxes():
             if box.record.has_id(instance_id) and token in (None, box.record.token):
                 with os_errors_as_transient():
-                    box.destroy(self._identity)
+                    box.destroy(self._identity.remove_tree)
+                Stacks(self._folder).try_collecting()
 
     def stop_instance(self, instance_id: str, token: str, *, force: bool = False) -> None:
         for box in self._launched_as(instance_id, token):
@@ -175,27 +186,18 @@ class LocalCloud:
                 if box.may_boot:
                     box.boot(self._boot_config(box.record, hub))
 
-    def shut_down(self, timeout: float = _SHUTDOWN_SECONDS) -> list[str]:
+    def shut_down(self, timeout: float = SHUTDOWN_SECONDS) -> list[str]:
         """Shut all machines down and end the network, until `open`. Returns those it killed."""
         with self._changing():
-            boxes = self._sandboxes()
-            for attempt in polling(timeout, 0.05):
-                if not (running := [box for box in boxes if box.state == "running"]):
-                    break
-                if attempt % _POLLS_PER_SIGNAL == 1:  # again, for one that was still booting
-                    for box in running:
-                        box.begin_shutdown()
-            for box in boxes:
-                with box.held():
-                    box.stop()
+            killed = shut_down_cleanly(self._sandboxes(), timeout)
             self._network.stop()
             end_strays(self._name)
-        return [box.record.id for box in running]
+        return [box.record.id for box in killed]
 
     def clear(self) -> None:
         with self._changing():
             for box in self._sandboxes():
-                box.destroy(self._identity)
+                box.destroy(self._identity.remove_tree)
             self._network.stop()
             end_strays(self._name)
             volumes = self.volumes()
@@ -208,6 +210,11 @@ class LocalCloud:
         outside = data if data != self._folder else self._folder.parents[1]
         folder = self._folder / mounts.FOLDER
         return LocalVolumes(folder, outside / RELEASED_STORAGE, self._sandboxes)
+
+    def snapshots(self) -> LocalSnapshots:
+        machines = Machines(self._sandboxes, self._sandbox, self._boot_configs)
+        roots = Roots(self._host.root, self._images)
+        return LocalSnapshots(self._folder, machines, self.volumes(), roots)
 
     @property
     def _identity(self) -> Identity:
@@ -264,7 +271,10 @@ class LocalCloud:
         return Lower(self._images.root(record.image), self._identity.privileged, is_image=True)
 
     def _sandboxes(self) -> list[Sandbox]:
-        return [Sandbox(each, self._machines, self._name) for each in read_records(self._machines)]
+        return list(map(self._sandbox, read_records(self._machines)))
+
+    def _sandbox(self, record: Record) -> Sandbox:
+        return Sandbox(record, self._machines, self._name)
 
     def _launched_as(self, instance_id: str, token: str) -> list[Sandbox]:
         boxes = (box for box in self._sandboxes() if box.record.token == token)
@@ -274,10 +284,11 @@ class LocalCloud:
         boxes = {box.record.token: box for box in self._sandboxes()}
         if spec.token in boxes:
             return boxes[spec.token]
-        address = self._network.free_address({_address_of(box.record) for box in boxes.values()})
+        records = [box.record for box in boxes.values()] + Catalogue(self._folder).records()
+        address = self._network.free_address(set(map(_address_of, records)))
         with self._images.unchanging():
             record = Record(spec.token, spec.hostname, address, self._image_to_boot(spec.base))
-            box = Sandbox(record, self._machines, self._name)
+            box = self._sandbox(record)
             box.register()
         return box
 
@@ -293,7 +304,7 @@ class LocalCloud:
             with box.held():
                 box.stop()
         end_strays(self._name)
-        hub = self._network.start(keep_subnet=bool(boxes))
+        hub = self._network.start(keep_subnet=bool(boxes or Catalogue(self._folder).records()))
         self._boot_again(hub, lambda box: box.record in were_running, _NETWORK_LOST)
         self._boot_again(hub)
         return hub
@@ -336,6 +347,10 @@ class LocalCloud:
         self._identity.remove_tree(draft)
         fill_skeleton(Layer(draft, self._host), _private_folders(self._folder))
         draft.rename(self._skeleton)
+
+    def _boot_configs(self) -> Callable[[Record], BootConfig]:
+        with self._changing():
+            return functools.partial(self._boot_config, hub=self._hub())
 
     def _boot_config(self, record: Record, hub: int) -> BootConfig:
         lower = self._lower(record)

@@ -50,12 +50,15 @@ touch "$seen"
 """
 
 
-def private_paths(host: str, disk: str, *, everywhere: bool) -> list[str]:
-    """Those that a machine would meet. Short of `everywhere`, only where it is likely to write."""
-    return list(_private_in("", host, disk, everywhere))
+def private_paths(host: str, disks: list[str], *, everywhere: bool) -> list[str]:
+    """Those that a machine would meet. Short of `everywhere`, only where it is likely to write.
+
+    `disks` are the machine's own layers.
+    """
+    return list(_private_in("", host, disks, everywhere))
 
 
-def _private_in(folder: str, host: str, disk: str, everywhere: bool) -> Iterator[str]:
+def _private_in(folder: str, host: str, disks: list[str], everywhere: bool) -> Iterator[str]:
     with contextlib.suppress(FileNotFoundError), os.scandir(f"{host}/{folder}") as entries:
         for entry in entries:
             path = folder + entry.name
@@ -64,10 +67,11 @@ def _private_in(folder: str, host: str, disk: str, everywhere: bool) -> Iterator
                 needed = stat.S_IROTH | (stat.S_IXOTH if stat.S_ISDIR(mode) else 0)
                 if mode & needed != needed:
                     yield path
-                elif stat.S_ISDIR(mode) and not _is_opaque(own := f"{disk}/{path}"):
-                    is_written = _holds_state(f"{path}/") or os.path.isdir(own)
-                    if is_written or everywhere:
-                        yield from _private_in(f"{path}/", host, disk, everywhere)
+                elif stat.S_ISDIR(mode):
+                    written = [disk for disk in disks if os.path.isdir(f"{disk}/{path}")]
+                    is_met = written or everywhere or _holds_state(f"{path}/")
+                    if is_met and not any(_is_opaque(f"{disk}/{path}") for disk in written):
+                        yield from _private_in(f"{path}/", host, written, everywhere)
 
 
 def _holds_state(folder: str) -> bool:

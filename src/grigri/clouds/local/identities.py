@@ -60,21 +60,30 @@ class Identity:
 
     def remove_tree(self, folder: Path) -> None:
         """Remove a folder whose files may belong to any of a machine's users."""
-        if not folder.exists():
-            return
-        remove = ["rm", "-rf", "--one-file-system", "--", str(folder)]
+        if folder.exists():
+            self.run_as_root("rm", "-rf", "--one-file-system", "--", str(folder))
+
+    def rename(self, folder: Path, target: Path) -> None:
+        """Only a folder's owner can give it another parent."""
+        try:
+            folder.rename(target)
+        except PermissionError:
+            self.run_as_root("mv", "-T", "--", str(folder), str(target))
+
+    def run_as_root(self, *command: str) -> str:
+        """Run a program with a machine's root's rights over files, and return what it printed."""
         if self.privileged:
-            run(*remove, timeout=None)  # a whole system takes long on a slow disk
-            return
+            return run(*command, timeout=None)  # a whole system takes long on a slow disk
         once_mapped = [program("unshare"), "--user", "sh", "-c", 'echo; read _ && exec "$@"', "sh"]
         pipe = subprocess.PIPE
-        with subprocess.Popen([*once_mapped, *remove], stdin=pipe, stdout=pipe, stderr=pipe) as rm:
-            assert rm.stdout
-            if rm.stdout.readline():
-                self.map_into(rm.pid)
-            complaint = rm.communicate(b"\n")[1].decode(errors="replace")
-        if rm.returncode:
+        with subprocess.Popen([*once_mapped, *command], stdin=pipe, stdout=pipe, stderr=pipe) as it:
+            assert it.stdout
+            if it.stdout.readline():
+                self.map_into(it.pid)
+            output, complaint = (each.decode(errors="replace") for each in it.communicate(b"\n"))
+        if it.returncode:
             raise PassingFailure(complaint.partition("\n")[0])
+        return output
 
 
 def current_identity() -> Identity:

@@ -13,6 +13,7 @@ from grigri.clouds.protocol import PassingFailure, PermanentFailure
 
 TIMEOUT_SECONDS = 60
 _SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+_AT_CWD, _EXCHANGE = -100, 2
 
 
 def find_program(name: str) -> str | None:
@@ -50,6 +51,19 @@ def call_libc(function: str, *arguments: int | bytes) -> None:
     """Make a system call that Python has no function for."""
     if getattr(ctypes.CDLL(None, use_errno=True), function)(*arguments):
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+def flush_filesystem(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        call_libc("syncfs", descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def exchange(one: Path, other: Path) -> None:
+    """Give each the other's path, in one step."""
+    call_libc("renameat2", _AT_CWD, bytes(one), _AT_CWD, bytes(other), _EXCHANGE)
 
 
 def last_line(log: Path) -> str:

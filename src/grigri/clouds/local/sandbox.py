@@ -9,24 +9,33 @@ import json
 import os
 import platform
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, replace
 from ipaddress import IPv4Address
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, TypedDict, TypeVar
 
 from grigri.clouds.local.cgroups import Job
 from grigri.clouds.local.identities import Identity
+from grigri.clouds.local.overlays import STACK
 from grigri.clouds.local.programs import last_line, run, script_command
 from grigri.clouds.protocol import Instance, InstanceState, PassingFailure
 from grigri.domain.bases import juju_arch
 from grigri.durable import write_durably
 from grigri.file_locks import locked
+from grigri.retry import polling
 
 _CONFIG_FILE = "plan.json"
 _LOST_HOSTNAME = "unknown"
 _POWER_OFF = signal.SIGRTMIN + 4  # to systemd
+SHUTDOWN_SECONDS = 120  # systemd gives a service 90
+_POLLS_PER_SIGNAL = 40
+_MOST_AT_ONCE = 32
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 class BootConfig(TypedDict):
@@ -84,7 +93,10 @@ class Sandbox:
         self._config_file = self._folder / _CONFIG_FILE
         self._boot_reason = self._folder / "boot-reason"  # if grigri booted it again unasked
         self._kept_off = self._folder / "kept-off"  # from a user's stop until their start
-        self._disk = self._folder / "disk"
+        self._halted = self._folder / "halted"  # while a snapshot is made or restored
+        self._masked = self._folder / "masked"  # The supervisor marks the first mask.
+        self.disk = self._folder / "disk"  # missing if nothing was written over its frozen layers
+        self._stack = self._folder / STACK
         self._scrap = self._folder / "scrap"  # a disk that is half made or half removed
         self._job = Job(f"{cloud_name}-{record.token}", self._folder)
 
@@ -104,9 +116,17 @@ class Sandbox:
         return self._job.cgroup
 
     @property
+    def is_kept_off(self) -> bool:
+        return self._kept_off.exists()
+
+    @property
+    def is_halted(self) -> bool:
+        return self._halted.exists()
+
+    @property
     def may_boot(self) -> bool:
-        """Whether it is off, and not because a user wants it so."""
-        return self.state == "stopped" and not self._kept_off.exists()
+        """Whether it is off, and not because a user or a snapshot wants it so."""
+        return self.state == "stopped" and not (self.is_kept_off or self.is_halted)
 
     @property
     def missed_reboot(self) -> bool:
@@ -131,8 +151,10 @@ class Sandbox:
     def describe(self) -> Instance:
         record, state = self.record, self.state
         message = state if state == "running" else last_line(self._job.log) or state
-        if state == "stopped" and self._kept_off.exists():
+        if state == "stopped" and self.is_kept_off:
             message = "powered off"
+        elif state == "stopped" and self.is_halted:
+            message = "halted for a snapshot"
         if message == "stopped":
             message = "its supervisor was killed, or the host restarted"
         if state == "running" and (reason := last_line(self._boot_reason)):
@@ -146,9 +168,9 @@ class Sandbox:
         return replace(instance, id_is_lost=record.id_is_lost)
 
     def _awaits_mask(self) -> bool:
-        """Whether a release that had no masks booted it. The supervisor marks the first mask."""
+        """Whether a release that had no masks booted it."""
         is_due = bool(_read_config(self._folder).get("masked"))
-        return is_due and not (self._folder / "masked").exists()
+        return is_due and not self._masked.exists()
 
     def register(self) -> None:
         self._file.parent.mkdir(exist_ok=True)
@@ -160,11 +182,23 @@ class Sandbox:
 
     def make_disk(self, fill: Callable[[Path], None], identity: Identity) -> None:
         """Have `fill` make the machine's own layer, unless it has one."""
-        if not self._disk.exists():
+        if not (self.disk.exists() or self._stack.exists()):
             self._folder.mkdir(exist_ok=True)
             identity.remove_tree(self._scrap)
             fill(self._scrap)
-            self._scrap.rename(self._disk)
+            self._scrap.rename(self.disk)
+
+    def upgrade_disk(self, config: BootConfig) -> None:
+        """Do now what its first boot with a mask would, as a frozen layer cannot be changed."""
+        if config["masked"] and not self._masked.exists():
+            self._config_file.write_text(json.dumps(config))
+            run(*script_command("supervisor.py"), "--upgrade-disk", str(self._folder), timeout=None)
+
+    def adopt_disk(self, *, kept_off: bool) -> None:
+        """Count as launched and upgraded, with the layers that a snapshot has given it."""
+        self._masked.touch()
+        self._launched.touch()
+        (self.keep_off if kept_off else self.allow_boot)()
 
     def boot(self, config: BootConfig, reason: str = "") -> None:
         self._boot_reason.write_text(reason)
@@ -188,6 +222,19 @@ class Sandbox:
     def allow_boot(self) -> None:
         self._kept_off.unlink(missing_ok=True)
 
+    def halt(self) -> None:
+        """Let nothing but `resume` boot it again."""
+        with self.held() as exists:
+            if exists and not self.is_halted:
+                write_durably(self._halted, b"", 0o644)
+
+    def resume(self, config: BootConfig) -> None:
+        with self.held() as exists:
+            if exists and self.is_halted:
+                if self.state == "stopped" and not self.is_kept_off:
+                    self.boot(config)
+                self._halted.unlink()
+
     def begin_shutdown(self) -> None:
         """Ask its systemd to stop its services and power off. One that is rebooting misses that."""
         if self.state == "running":
@@ -198,15 +245,37 @@ class Sandbox:
         """Kill its processes."""
         self._job.stop()
 
-    def destroy(self, identity: Identity) -> None:
+    def destroy(self, remove: Callable[[Path], None]) -> None:
+        """`remove` is given its folder."""
         with self.held() as exists:
             if exists:
                 self._launched.unlink(missing_ok=True)
                 self.stop()
-                if self._disk.exists():
-                    self._disk.rename(self._scrap)
-                identity.remove_tree(self._folder)
+                if self.disk.exists():
+                    self.disk.rename(self._scrap)
+                self._stack.unlink(missing_ok=True)
+                remove(self._folder)
                 self._file.unlink()
+
+
+def in_parallel(act: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    """A failure is raised once every item has had its turn."""
+    with ThreadPoolExecutor(_MOST_AT_ONCE) as pool:
+        futures = [pool.submit(act, item) for item in items]
+    return [future.result() for future in futures]
+
+
+def shut_down_cleanly(boxes: Sequence[Sandbox], timeout: float = SHUTDOWN_SECONDS) -> list[Sandbox]:
+    """Returns those that had to be killed."""
+    for attempt in polling(timeout, 0.05):
+        if not (running := [box for box in boxes if box.state == "running"]):
+            break
+        if attempt % _POLLS_PER_SIGNAL == 1:  # again, for one that was still booting
+            in_parallel(Sandbox.begin_shutdown, running)
+    for box in boxes:
+        with box.held():
+            box.stop()
+    return running
 
 
 def read_records(machines: Path) -> list[Record]:

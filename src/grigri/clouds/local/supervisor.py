@@ -6,7 +6,7 @@ for its end on standard error. Every mount is private to the sandbox, and ends w
 """
 
 # pathlib is slow to import.
-# ruff: noqa: PTH102, PTH103, PTH109, PTH110, PTH116, PTH119, PTH120, PTH123, PTH211
+# ruff: noqa: PTH102, PTH103, PTH109, PTH110, PTH112, PTH116, PTH119, PTH120, PTH123, PTH211
 
 import contextlib
 import ctypes
@@ -24,18 +24,18 @@ if TYPE_CHECKING:
     from grigri.clouds.local.sandbox import BootConfig
 
 if TYPE_CHECKING or __package__:
-    from grigri.clouds.local import host_mask, unmasked_disks
+    from grigri.clouds.local import host_mask, overlays, unmasked_disks
     from grigri.clouds.local.volumes import mounts
 else:
     sys.path.append(os.path.dirname(__file__))
     import host_mask
+    import overlays
     import unmasked_disks
     from volumes import mounts
 
 _NEW_MOUNTS, _NEW_CGROUP, _NEW_UTS, _NEW_IPC = 0x20000, 0x2000000, 0x4000000, 0x8000000
 _NEW_TIME, _NEW_PIDS, _NEW_NETWORK = 0x80, 0x20000000, 0x40000000
-_READ_ONLY, _INERT, _BIND, _RECURSIVE, _PRIVATE = 0x1, 0x2 | 0x4 | 0x8, 0x1000, 0x4000, 0x40000
-_SHARED = 0x100000
+_READ_ONLY, _INERT, _BIND, _RECURSIVE, _SHARED = 0x1, 0x2 | 0x4 | 0x8, 0x1000, 0x4000, 0x100000
 _DETACH, _SET_CHILD_SUBREAPER, _AT_CWD, _MOUNT_SETATTR = 2, 36, -100, 442
 _PIDFD_OPEN, _OVERLAY_TYPE = 434, 0x794C7630
 _NO_USER = 65535  # never given out, whereas `nobody` may own files
@@ -127,9 +127,10 @@ def _connect(config: "BootConfig", hub: int) -> None:
 
 
 def _mount_disk(config: "BootConfig") -> None:
-    _unshare(_NEW_MOUNTS)
-    _mount("none", "/", flags=_RECURSIVE | _PRIVATE)
+    overlays.unshare_mounts()
     os.makedirs("root", exist_ok=True)
+    if frozen := overlays.frozen_layers():
+        overlays.make_upper("disk", frozen[0], "upper.new")
     if "." not in config["layers"]:
         _mount("disk", "root", flags=_BIND)
     if config["masked"]:
@@ -137,6 +138,28 @@ def _mount_disk(config: "BootConfig") -> None:
     else:
         for name, lowers in config["layers"].items():
             _mount_overlay(config, name, lowers)
+    if frozen and "." not in config["layers"]:
+        _mount_other_folders(config)
+
+
+def _mount_other_folders(config: "BootConfig") -> None:
+    """Such as /home, which have only frozen layers below. This overlay's layers enclose those of
+    the others, which the kernel takes without a warning only if it comes last."""
+    mounted = {name: _by_descriptor(f"root/{name}") for name in config["layers"]}
+    _mount_overlay(config, ".", [])
+    for name, overlay in mounted.items():
+        _mount(overlay, f"root/{name}", flags=_BIND)
+
+
+def _mount_volumes(config: "BootConfig") -> dict[str, str]:
+    """Their folders, by path. A machine boots without one that is broken, and its agent says so."""
+    whole = {}
+    token = os.path.basename(os.getcwd())
+    for path, volume in mounts.attached(f"../../{mounts.FOLDER}", token).items():
+        with contextlib.suppress(OSError):
+            overlays.mount_volume(volume, privileged=config["privileged"])
+            whole[path] = volume
+    return whole
 
 
 def _by_descriptor(folder: str) -> str:
@@ -145,12 +168,14 @@ def _by_descriptor(folder: str) -> str:
 
 
 def _mount_overlay(config: "BootConfig", name: str, lowers: list[str]) -> None:
-    os.makedirs(f"work/{name}", exist_ok=True)
-    below = ":".join(map(_by_descriptor, lowers))
-    options = f"lowerdir={below},upperdir=disk/{name},workdir=work/{name},index=off"
-    options += ",redirect_dir=on" if config["privileged"] else ",userxattr"
+    upper, work = f"disk/{name}", f"{overlays.WORK}/{name}"
+    folders = (f"{layer}/{name}" for layer in overlays.frozen_layers())
+    frozen = [folder for folder in folders if os.path.isdir(folder)]
+    if frozen:
+        overlays.make_upper(upper, frozen[0], "upper.new")
+    below = [*frozen, *map(_by_descriptor, lowers)]
     try:
-        _mount("overlay", f"root/{name}", "overlay", options=options)
+        overlays.mount_overlay(f"root/{name}", upper, work, below, config["privileged"])
     except OSError as error:
         cure = "keep GRIGRI_DATA on ext4, XFS or Btrfs"
         cure += "" if config["privileged"] else f", and be root if /{name} holds mounts"
@@ -161,7 +186,8 @@ def _mount_over_host(config: "BootConfig") -> None:
     """From the top down: the disk, the mask, and the host's root as any user may read it."""
     _mount_new("tmpfs", "below", options="mode=755")
     views = {name: _mount_public_view(name, lower) for name, (lower,) in config["layers"].items()}
-    private = host_mask.private_paths("below/host", "disk", everywhere=not all(views.values()))
+    disks = ["disk", *overlays.frozen_layers()]
+    private = host_mask.private_paths("below/host", disks, everywhere=not all(views.values()))
     if not os.path.exists("masked"):
         unmasked_disks.upgrade_disk("below/host", "disk", private)
         os.mknod("masked")
@@ -251,9 +277,8 @@ def _mount_devices(config: "BootConfig") -> None:
     _mount_new("tmpfs", "dev/shm", options="mode=1777")
 
 
-def _become_init(config: "BootConfig") -> None:
-    token = os.path.basename(os.getcwd())
-    volumes = mounts.clone_attached(f"../../{mounts.FOLDER}", token)
+def _become_init(config: "BootConfig", volume_folders: dict[str, str]) -> None:
+    volumes = mounts.clone_all(volume_folders)
     _mount("root", "root", flags=_BIND | _RECURSIVE)  # an inherited mount cannot become the root
     os.chdir("root")
     _mount_kernel_folders()
@@ -305,18 +330,20 @@ def _boot(config: "BootConfig", users: int, hub: int) -> None:
     os.write(os.open("cgroup/machine/cgroup.procs", os.O_WRONLY), b"0")
     if config["privileged"]:  # only the host's root may overlay the whole of a filesystem
         _mount_disk(config)
+        volumes = _mount_volumes(config)
         _copy_devices()
         _enter(users)
     else:
         _enter(users)
         _mount_disk(config)
+        volumes = _mount_volumes(config)
     if config["many_users"]:
         os.setgroups([])
     os.setgid(0)
     _connect(config, hub)
     _unshare(_NEW_MOUNTS | _NEW_CGROUP | _NEW_UTS | _NEW_IPC | _NEW_PIDS)
     _restart_clocks()
-    _fork(lambda: _become_init(config))
+    _fork(lambda: _become_init(config, volumes))
 
 
 def _read_config() -> "BootConfig":
@@ -355,5 +382,15 @@ def supervise(folder: str, older_supervisor: str = "") -> None:
         return
 
 
+def upgrade_disk(folder: str) -> None:
+    """Do to a disk what its next boot would, and boot nothing."""
+    os.chdir(folder)
+    os.umask(0o022)
+    _mount_disk(_read_config())
+
+
 if __name__ == "__main__":
-    supervise(*sys.argv[1:])
+    if sys.argv[1] == "--upgrade-disk":
+        upgrade_disk(sys.argv[2])
+    else:
+        supervise(*sys.argv[1:])

@@ -6,19 +6,18 @@ from choosing its image until its record names it, so no image changes under a m
 
 import contextlib
 import json
-import os
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from grigri.clouds.local.programs import call_libc
+from grigri.clouds.local.programs import exchange, flush_filesystem
 from grigri.clouds.local.sandbox import DamagedRecord, read_records
+from grigri.clouds.local.snapshots.catalogue import Catalogue
 from grigri.domain.errors import Conflict, NotFound
 from grigri.file_locks import locked
 from grigri.hosting.images import Image, image_root
 
 _FACTS = "image.json"
-_AT_CWD, _EXCHANGE = -100, 2
 
 
 class Images:
@@ -51,16 +50,21 @@ class Images:
             more = f" and {len(machines) - 3} more" if machines[3:] else ""
             cause = f"the present image is in use by {', '.join(machines[:3])}{more}"
             raise Conflict(cause, cure="remove those machines first")
+        for controller in sorted(self._data.glob("controllers/*")):
+            for record in Catalogue(controller / "cloud").records():
+                if record.image == base:
+                    cause = f"a snapshot of {controller.name}:{record.id} needs the present image"
+                    raise Conflict(cause, cure="run 'grigri snapshots', and remove it first")
 
     def install(self, image: Image, draft: Path) -> None:
         """Take in a folder that holds the image's root. An image that it replaces is left there."""
         (draft / _FACTS).write_text(json.dumps(asdict(image)))
-        _flush(draft)
+        flush_filesystem(draft)
         with self.unchanging():
             place = self.folder / image.base
             if place.exists():
                 self.check_unused(image.base)
-                _exchange(draft, place)
+                exchange(draft, place)
             else:
                 draft.rename(place)
 
@@ -78,15 +82,3 @@ class Images:
             for record in read_records(controller / "cloud/machines")
             if record.image == base or isinstance(record, DamagedRecord)  # of an unknown image
         )
-
-
-def _flush(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        call_libc("syncfs", descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def _exchange(one: Path, other: Path) -> None:
-    call_libc("renameat2", _AT_CWD, bytes(one), _AT_CWD, bytes(other), _EXCHANGE)

@@ -6,17 +6,26 @@ its folder, which is taken before its machine's.
 """
 
 import contextlib
+import itertools
 import json
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from grigri.clouds.local.identities import current_identity
-from grigri.clouds.local.programs import TIMEOUT_SECONDS, os_errors_as_transient, script_command
+from grigri.clouds.local.overlays import read_stack
+from grigri.clouds.local.programs import (
+    TIMEOUT_SECONDS,
+    exchange,
+    flush_filesystem,
+    os_errors_as_transient,
+    script_command,
+)
 from grigri.clouds.local.sandbox import Sandbox
-from grigri.clouds.local.volumes.hotplug import parse_mounts
+from grigri.clouds.local.snapshots.catalogue import SavedVolume
+from grigri.clouds.local.snapshots.stacks import Stacks, check_holds_no_mount
 from grigri.clouds.local.volumes.mounts import ATTACHMENT, CONTENT, read_attachment
 from grigri.clouds.protocol import PassingFailure, PermanentFailure, VolumeSpec
 from grigri.domain.errors import quoted
@@ -35,6 +44,7 @@ class LocalVolumes:
         self._folder = folder
         self._released = released
         self._sandboxes = sandboxes
+        self._stacks = Stacks(folder.parent)
 
     def attach(self, spec: VolumeSpec, instance_id: str) -> str:
         box = next((box for box in self._sandboxes() if box.record.has_id(instance_id)), None)
@@ -43,7 +53,7 @@ class LocalVolumes:
         with os_errors_as_transient():
             self._create(spec)
         with self._held(spec.name) as volume:
-            if not (volume and (volume / CONTENT).is_dir()):
+            if not (volume and _has_content(volume)):
                 missing = self._folder / spec.name / CONTENT
                 raise PermanentFailure(f"{missing} is missing", cure="put it back")
             if (holder := self._holder(volume)) and holder.record != box.record:
@@ -69,16 +79,75 @@ class LocalVolumes:
         with self._held(name) as volume:
             if volume:
                 self._take_back(volume)
-                _check_holds_no_mount(volume)
+                check_holds_no_mount(volume)
                 current_identity().remove_tree(volume)
             current_identity().remove_tree(self._draft(name))
+        self._stacks.try_collecting()
 
     def disown(self, name: str) -> None:
         with self._held(name) as volume:
             if volume:
                 self._take_back(volume)
                 self._released.mkdir(0o700, exist_ok=True)
-                volume.rename(self._released / name)
+                if read_stack(str(volume)):
+                    self._flatten(volume)
+                current_identity().remove_tree(self._draft(name))
+                volume.rename(self._free_place(name))
+        self._stacks.try_collecting()
+
+    def folders(self, names: Collection[str]) -> list[Path]:
+        """Of those that have been made."""
+        return [self._folder / name for name in self.names() if name in names]
+
+    def freeze(self, names: Collection[str]) -> list[SavedVolume]:
+        saved = []
+        for name in sorted(names):
+            with self._held(name) as volume:
+                if volume:
+                    self._check_is_unmounted(volume)
+                    if not _has_content(volume):
+                        raise PermanentFailure(f"{volume / CONTENT} is missing", cure="put it back")
+                    stack = self._stacks.freeze(volume / CONTENT)
+                    saved.append(SavedVolume(name, stack, read_attachment(str(volume))))
+        return saved
+
+    def rewind(self, saved: Sequence[SavedVolume], present: Collection[str]) -> None:
+        """Bring back those that were saved, and discard the others that are present."""
+        for name in set(present) - {each.name for each in saved}:
+            with self._held(name) as volume:
+                if volume:
+                    self._check_is_unmounted(volume)
+                    self._stacks.discard(volume)
+        for each in saved:
+            self._folder.mkdir(0o700, exist_ok=True)
+            (volume := self._folder / each.name).mkdir(0o700, exist_ok=True)
+            with self._held(each.name):
+                self._check_is_unmounted(volume)
+                self._stacks.rewind(volume / CONTENT, each.stack)
+                if not each.attachment:
+                    (volume / ATTACHMENT).unlink(missing_ok=True)
+                elif each.attachment != read_attachment(str(volume)):
+                    _record(volume, each.attachment)
+
+    def _check_is_unmounted(self, volume: Path) -> None:
+        if (holder := self._holder(volume)) and holder.has_processes:
+            cause = f"{holder.record.id} is running, and has the volume {volume.name}"
+            raise PassingFailure(cause, cure="stop or remove that machine")
+
+    def _flatten(self, volume: Path) -> None:
+        """Put a plain copy in its place, as layers stay with the cloud."""
+        identity, draft = current_identity(), self._draft(volume.name)
+        identity.remove_tree(draft)
+        draft.mkdir(0o700)
+        arguments = [str(volume), str(draft / CONTENT), "privileged" * identity.privileged]
+        identity.run_as_root(*script_command("overlays.py"), *arguments)
+        flush_filesystem(draft)
+        exchange(draft, volume)
+
+    def _free_place(self, name: str) -> Path:
+        """A snapshot can bring back a volume that was released before."""
+        names = itertools.chain([name], (f"{name}.{number}" for number in itertools.count(2)))
+        return next(place for each in names if not (place := self._released / each).exists())
 
     def _create(self, spec: VolumeSpec) -> None:
         """It appears whole, so content that is missing later is never made anew."""
@@ -131,6 +200,10 @@ class LocalVolumes:
         (volume / ATTACHMENT).unlink(missing_ok=True)
 
 
+def _has_content(volume: Path) -> bool:
+    return (volume / CONTENT).is_dir() or bool(read_stack(str(volume)))
+
+
 def _record(volume: Path, attachment: "Attachment") -> None:
     write_durably(volume / ATTACHMENT, json.dumps(attachment).encode())
 
@@ -151,10 +224,3 @@ def _hotplug(box: Sandbox, volume: Path, step: Literal["apply", "user"]) -> str:
         cause = done.stderr.strip().rpartition("\n")[2]
         raise PassingFailure(f"cannot change the mounts of {box.record.id}: {cause}")
     return done.stdout.strip()
-
-
-def _check_holds_no_mount(volume: Path) -> None:
-    """`rm` would stop at another filesystem, but not at a bind mount of the same one."""
-    for mount in parse_mounts(Path("/proc/self/mountinfo").read_bytes()):
-        if mount.point.is_relative_to(volume):
-            raise PermanentFailure(f"the host has a mount at {mount.point}", cure="unmount it")

@@ -60,13 +60,22 @@ def wanted_path(attachment: "Attachment | None", token: str) -> str:
     return ""
 
 
-def clone_attached(volumes: str, token: str) -> dict[str, int]:
-    """A machine's mounts, by path. It boots without one that is broken, and its agent says so."""
-    mounts = {}
+def attached(volumes: str, token: str) -> dict[str, str]:
+    """The folders of a machine's volumes, by path, less any whose attachment is damaged."""
+    found = {}
     for name in os.listdir(volumes) if os.access(volumes, os.F_OK) else ():
         with contextlib.suppress(OSError, ValueError, KeyError):
             if path := wanted_path(read_attachment(f"{volumes}/{name}"), token):
-                mounts[path] = clone_mount(f"{volumes}/{name}/{CONTENT}")
+                found[path] = f"{volumes}/{name}"
+    return found
+
+
+def clone_all(volumes: dict[str, str]) -> dict[str, int]:
+    """A mount of each one's content, by path, less any that is missing."""
+    mounts = {}
+    for path, volume in volumes.items():
+        with contextlib.suppress(OSError):
+            mounts[path] = clone_mount(f"{volume}/{CONTENT}")
     return mounts
 
 
