@@ -36,16 +36,22 @@ SIGNATURES = {
     "RemoveUnits": "units, force=False, no_wait=False, destroy_storage=False",
     "Resolve": "units=(), all=False, retry=True",
     "SetConfig": "application, values=<factory>, reset=(), trust=None",
+    "SnapshotInfo": "name, model, model_uuid, model_exists, created, creator, state, message, "
+    "size_bytes, machine_count, unit_count",
     "Status": "selectors=()",
     "TaskInfo": "id, operation, receiver, action, parameters, status, message, results,"
     " log, enqueued, started, completed",
     "Why": "entity=''",
     "add_model": "client, name, *, cloud='', credential='', config=None",
+    "create_snapshot": "client, name, *, timeout=300",
     "deploy": "client, charm, name=None, *, num_units=None, to=(), config=None, "
     "constraints='', base=None, channel=None, revision=None, "
     "resources=None, storage=None, bindings=None, trust=False, force=False",
     "destroy_model": "client, *, force=False, no_wait=False, destroy_storage=False, "
     "release_storage=False, timeout=None",
+    "list_snapshots": "client",
+    "remove_snapshot": "client, name, *, timeout=300",
+    "restore_snapshot": "client, name, *, timeout=300",
     "run_action": "client, unit, action, parameters=None, *, timeout=60",
     "wait": "client, *names, timeout=300, status=None",
 }
