@@ -47,6 +47,7 @@ LINES = {
         show-controller
         show-offer admin/default.db ?
         show-user
+        snapshots
         users
         whoami
     """,
@@ -143,6 +144,7 @@ LINES = {
     "admin": f"""
         add-space outer
         add-ssh-key "{KEY[:-1]}B new"
+        create-snapshot base ?
         destroy-model admin/default --dry-run
         exec --all --background true
         fire plain/0 start --dry-run
@@ -189,6 +191,7 @@ completion create-backup dashboard debug-hooks default-credential default-region
 diff-bundle download enable-ha find help images import-ssh-key info juju-shim kill-controller login
 logout pack port-forward refresh regions register remove-cloud remove-credential remove-image
 restore-backup scp show-cloud show-credential ssh unregister update-cloud update-credential
+remove-snapshot restore-snapshot
 debug-code start-controller stop-controller upgrade-controller version
 """
 REFUSALS = ("permission denied", 'model "admin/default" not found', "is not the name of a model")

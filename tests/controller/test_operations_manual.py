@@ -33,6 +33,7 @@ from grigri.operations.applications import revisions
 from grigri.operations.change_history import entries
 from grigri.operations.machines import machines
 from grigri.operations.models import annotations, logs, settings
+from grigri.operations.snapshots import requests as snapshot_requests
 from grigri.operations.status.why import charms, explaining, removals
 from grigri.operations.tasks import action_parameters
 from grigri.store import disk_space
@@ -63,6 +64,7 @@ LIMITS = {
     "Characters in any other": model_config.MAX_VALUE_LENGTH,
     "Unknown model settings": model_config.MAX_UNKNOWN_KEYS,
     "Characters in an entity's": annotations.MAX_CHARACTERS,
+    "Of one model": snapshot_requests.MAX_PER_MODEL,
     "One databag": bags.MAX_BAG_BYTES,
     "A unit's state": AgentLimits.charm_state_bytes,
     "A hook tool's input": tool_shim.MAX_FRAME_BYTES,

@@ -73,7 +73,10 @@ SETTLED = {
 TRANSCRIPT = Path(__file__).with_name("dry_run_transcript.txt").read_text()
 PLANS = dict(re.findall(r"^\$ (.*)\n([^$]*)", TRANSCRIPT, re.MULTILINE))
 TESTED_APART = {
+    "create-snapshot",
     "enable-command",
+    "remove-snapshot",
+    "restore-snapshot",
     "resume-relation",
     "set-application-base",
     "suspend-relation",

@@ -55,6 +55,7 @@ ANYONES = names("register show-authority /health")
 ANY_USERS = ANYONES | names("""
     list-auth-types list-cloud-users put-credentials
     find-offers list-clouds list-credentials list-models list-nodes list-users log-in log-out
+    await-snapshot list-snapshots
     find-models show-controller show-endpoints /v1/openapi.json
 """)
 READERS = names("""
@@ -77,7 +78,10 @@ ANY_AGENTS = names("""
     /v1/agent/software /v1/agent/tunnel
 """)
 # To a caller who may not have them, these do not exist.
-HIDDEN = names("grant-offers remove-credential revoke-offers /v1/agent/blobs/{digest}")
+HIDDEN = names("""
+    grant-offers remove-credential remove-snapshot restore-snapshot revoke-offers
+    /v1/agent/blobs/{digest}
+""")
 
 
 @pytest.fixture(scope="module")

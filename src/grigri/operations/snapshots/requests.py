@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from grigri.domain.command_sets import CommandSet
 from grigri.domain.errors import Conflict, Invalid, Unsupported, failing_to, quoted
+from grigri.domain.names import MAX_NAME_LENGTH
 from grigri.operations.change_history.entries import add_entry
 from grigri.operations.controller.cloud_bindings import require_cloud
 from grigri.operations.dry_run.formatters import formatter
@@ -34,15 +35,15 @@ from grigri.wire.model_snapshots import (
 )
 
 MAX_PER_MODEL = 100
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")
 
 
 @route(access="admin", writes=True)
 def create_snapshot(model: ModelScope, request: CreateSnapshot) -> SnapshotChange:
-    if not _NAME.fullmatch(request.name):
+    if len(request.name) > MAX_NAME_LENGTH or not _NAME.fullmatch(request.name):
         raise Invalid(
             f"invalid snapshot name {quoted(request.name)}",
-            cure="use up to 128 letters, digits, dots, hyphens and underscores, "
+            cure=f"use up to {MAX_NAME_LENGTH} letters, digits, dots, hyphens and underscores, "
             "and start with a letter or a digit",
         )
     record, contents = model.record, contents_of(model)
