@@ -42,6 +42,7 @@ def grigri(world, disks, run, monkeypatch):
     monkeypatch.setattr(Client, "call", call_and_settle)
     monkeypatch.setattr(time, "time", lambda: world.now)
     ClientFiles().set_account("test", {"user": "admin", "password": "unused"})
+    ClientFiles().switch("test")
     return command
 
 

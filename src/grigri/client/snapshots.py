@@ -67,7 +67,12 @@ def await_restore(client: Client, change: SnapshotChange, timeout: float) -> Cli
 
 
 def await_job(client: Client, change: SnapshotChange, timeout: float) -> None:
-    follow(lambda seconds: client.call(AwaitSnapshot(change.id, seconds)), timeout)
+    try:
+        follow(lambda seconds: client.call(AwaitSnapshot(change.id, seconds)), timeout)
+    except Failed as error:
+        raise Failed(error.cause) from None  # `why` has nothing to add.
+    except TimedOut as error:
+        raise TimedOut(error.cause, cure="it goes on, and 'grigri snapshots' shows it") from None
 
 
 def _await_model(client: Client, done: str, timeout: float) -> None:
