@@ -46,7 +46,7 @@ def test_what_is_ambiguous_or_impossible_is_refused_with_the_choices(stack):
         (FireHook("web/0", "data-relation-created", 1, "db/0"), "takes no --remote-unit"),
         (FireHook("web/0", "start", 1), "takes no --relation"),
         (FireHook("db/0", "ring-relation-broken"), "a peer relation is never broken"),
-        (FireHook("db/0", "juju-info-relation-joined"), "it is in no relation on juju-info"),
+        (FireHook("db/0", "juju-info-relation-joined"), "juju-info runs no hooks"),
         (FireHook("db/1", "leader-elected"), "grigri set-leader db/1"),
         (FireHook("db/0", "secret-changed"), "it has read no secret"),
     ]:

@@ -54,7 +54,8 @@ def hook_names(meta: CharmMeta) -> dict[str, tuple[str, str]]:
 @route(access="admin", writes=True)
 def fire_hook(model: ModelScope, request: FireHook) -> OperationInfo:
     unit = receiving_unit(model, request.unit)
-    names = hook_names(meta_of_unit(model, unit))
+    meta = meta_of_unit(model, unit)
+    names = hook_names(meta)
     if request.hook not in names:
         alike = [name for name in names if name.endswith(f"-{request.hook}")]
         raise NotFound(
@@ -64,6 +65,8 @@ def fire_hook(model: ModelScope, request: FireHook) -> OperationInfo:
     kind, owner = names[request.hook]
     with failing_to(f"fire {request.hook} on {unit.name}"):
         _check_flags(request, kind)
+        if kind.startswith("relation-") and owner not in meta.endpoints:
+            raise Conflict(f"the implicit endpoint {owner} runs no hooks")
         hook = {"kind": kind, **_context(model, unit, kind, owner, request)}
     parameters = {"hook": hook, "timeout": timeout_parameter(request.timeout)}
     action = HOOK_ACTION_PREFIX + request.hook
