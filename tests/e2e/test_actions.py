@@ -253,9 +253,10 @@ def debugging(cli, *words):
 
 
 @pytest.mark.parametrize(
-    ("flags", "line"), [(["--at=work"], b'-> event.log("working")'), ([], b"-> self.framework.b")]
+    ("flags", "line", "stops"),
+    [(["--at=work"], b"-> event.log", 1), ([], b"-> self.framework.breakpoint", 2)],
 )
-def test_debug_code_stops_an_ops_charm_in_pdb(cli, flags, line):
+def test_debug_code_stops_an_ops_charm_in_pdb(cli, flags, line, stops):
     with debugging(cli, "debug-code", *flags) as screen:
         task = cli.json("run", "worker/0", "work", "--background")["worker/0"]["id"]
         assert line in read_until(screen, b"(Pdb) ")
@@ -263,7 +264,7 @@ def test_debug_code_stops_an_ops_charm_in_pdb(cli, flags, line):
         read_until(screen, b"busy")
         os.write(screen, b"\x03")  # It ends neither the debugger nor the session.
         read_until(screen, b"(Pdb) ")
-        os.write(screen, b"event.set_results({'by': 'pdb'})\ncontinue\n")
+        os.write(screen, b"event.set_results({'by': 'pdb'})\n" + b"continue\n" * stops)
         read_until(screen, b"ended with status 0")
         assert cli.json("show-task", task, "--watch")["results"]["by"] == "pdb"
 

@@ -239,7 +239,7 @@ def test_an_upgrade_migrates_after_a_backup_and_agents_follow(fresh, tmp_path):
 
         later("upgrade-controller")
         assert len([*fresh.data.glob("backups/local/*"), *home.glob("backups/*")]) == 2
-        eventually(lambda: "restarting as the controller's" in later("debug-log", "--no-tail"))
+        eventually(lambda: "restarting as the controller's" in later("debug-log", "--replay"))
         assert runs_hooks(later, "upgraded")
         assert later.shell("0", f'grep -rlF "{AGENT_MARK}" /var/lib/juju --include "*.pyz"')
         assert "no upgrades available" in later("upgrade-model")

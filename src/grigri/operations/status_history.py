@@ -97,8 +97,8 @@ def set_machine_status(
         )
     if status != machine.status:
         _log_status(model, machine, status)
-    if instance and instance[0] != machine.instance_status.state:
-        said = ": ".join(filter(None, instance))
+    if instance and instance[0] != machine.instance_status.state and instance[1] != message:
+        said = ": ".join(dict.fromkeys(filter(None, instance)))
         write_log(model, "INFO", "provisioner", f"machine {machine.id}, instance: {said}")
     changes |= {"status": status, "up": state == "started", "failed": state == "error"}
     return model.update(machine, **changes)

@@ -23,7 +23,12 @@ def _relation_id(text: str) -> int:
     "<unit> <hook>",
     MODEL,
     Flag("relation r", "The id of a relation hook's relation", read=_relation_id),
-    Flag("remote-unit", "Its remote unit; or an application, for a change of its data", default=""),
+    Flag(
+        "remote-unit",
+        "Its remote unit; or an application, for a change of its data",
+        default="",
+        completes="application or unit",
+    ),
     Flag("storage", "The id of a storage hook's storage, like data/0", default=""),
     Flag("secret", "The URI or the label of a secret hook's secret", default=""),
     Flag("revision", "The revision for secret-expired or secret-remove", read=count),

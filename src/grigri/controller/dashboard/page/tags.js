@@ -1,7 +1,7 @@
 // The log knows entities by their tags.
 
 // "machine-learning" and "unit-tests" are applications.
-const TAG = /^(machine-[\d*][^/]*|unit-[^/]*(-\d+|\*))$/;
+const TAG = /^(controller-(\d+|\*)|machine-[\d*][^/]*|unit-[^/]*(-\d+|\*))$/;
 
 /** The log's filters for a machine, a unit, an application or a tag. */
 export function filtersFor(name) {
