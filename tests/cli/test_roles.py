@@ -185,7 +185,7 @@ LINES = {
 }
 # These need the client alone, or real hosts, files and connections: tests/e2e runs them.
 ELSEWHERE = """
-alert-rules crashdump
+alert-rules chaos crashdump
 add-cloud add-credential add-image attach-resource autoload-credentials bootstrap charm-resources
 completion create-backup dashboard debug-hooks default-credential default-region destroy-controller
 diff-bundle download enable-ha find help images import-ssh-key info juju-shim kill-controller login

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from grigri.agent.execution import tool_shim
 from grigri.charms import documents, layout
+from grigri.cli.commands import chaos
 from grigri.cli.crashdump import collecting
 from grigri.cli.query import checking, syntax
 from grigri.controller.daemon import logfile, server
@@ -73,6 +74,7 @@ LIMITS = {
     "Characters in `--check`": policy.MAX_CHECK_LENGTH,
     "Hours in `--timeout`": policy.LONGEST_TIMEOUT / 3600,
     "Earlier revisions": revisions.KEPT_REVISIONS,
+    "Rounds in one run": chaos.MAX_ROUNDS,
     "Content": secrets.MAX_CONTENT_BYTES,
     "Characters in a label": secrets.MAX_TEXT_LENGTH,
     "An action's parameters": action_parameters.MAX_PARAMETER_BYTES,

@@ -11,6 +11,8 @@ DEFAULT_SECONDS = 600.0
 MAX_SECONDS = 24 * 3600.0
 MAX_FAULTS = 50  # in one application
 MAX_PATTERN_LENGTH = 200
+# Begins the failure of a hook that is no fault of its charm's.
+INJECTED_FAILURE = "interrupted by the injected fault"
 
 
 @frozen

@@ -36,7 +36,7 @@ from grigri.agent.unit.journal import Failed, Journal, Running, Unsent
 from grigri.agent.unit.local_state import LocalState
 from grigri.agent.unit.windows_scripts import with_windows_scripts
 from grigri.domain.errors import GrigriError, Outdated, Unauthenticated
-from grigri.domain.faults import Fault
+from grigri.domain.faults import INJECTED_FAILURE, Fault
 from grigri.domain.names import unit_tag
 from grigri.domain.status import HookFailure, HookRun
 from grigri.domain.tasks import EXEC_ACTION, HOOK_ACTION_PREFIX
@@ -111,7 +111,7 @@ class Runner:
 
     def _end_by_fault(self, fault: Fault, hook: Hook, running: Running, writes: HookWrites) -> None:
         """As if the agent had died before it recorded the hook, which Juju takes for a failure."""
-        cause = f"interrupted by the injected fault {fault.kind}"
+        cause = f"{INJECTED_FAILURE} {fault.kind}"
         if fault.kind == "kill-hook":
             kill_context(running.context)
             self._log_run(running, cause)

@@ -2,11 +2,10 @@
 
 from grigri.cli.command import COLOR, ENTITY, MODEL, NO_COLOR, Arguments, Command, output_flags
 from grigri.cli.output import show, wants_color
-from grigri.cli.render.why import cause_text
+from grigri.cli.render.why import cause_document, cause_text
 from grigri.client import Client
-from grigri.domain.documents import Json
 from grigri.domain.suggested_commands import in_model
-from grigri.wire.why import Cause, Why
+from grigri.wire.why import Why
 
 
 @Command(
@@ -42,22 +41,9 @@ def why(args: Arguments) -> None:
         start = in_model(f"grigri start-machine {' '.join(answer.stopped)}", args.model)
         return f"{found}To start the machines that have been stopped, run: {start}\n"
 
-    document = {"healthy": not causes, "causes": list(map(_document, causes)), "cut": answer.cut}
-    show(args, document, text)
-
-
-def _document(cause: Cause) -> Json:
-    return {
-        "name": cause.name,
-        "severity": cause.severity,
-        "summary": cause.summary,
-        "chain": [
-            {"entity": link.entity, "kind": link.kind, "state": link.state, "message": link.message}
-            for link in cause.chain
-        ],
-        "hook": cause.hook,
-        "evidence": list(cause.evidence),
-        "holds-up": list(cause.holds_up),
-        "advice": cause.advice,
-        "cures": list(cause.cures),
+    document = {
+        "healthy": not causes,
+        "causes": list(map(cause_document, causes)),
+        "cut": answer.cut,
     }
+    show(args, document, text)

@@ -1,9 +1,10 @@
-"""Root causes as text. What charms and providers wrote is made printable here."""
+"""Root causes as documents, and as text, where what others wrote is made printable."""
 
 from textwrap import wrap
 
 from grigri.cli.render.colors import BOLD, CYAN, RED, YELLOW, paint
 from grigri.cli.render.text import abridged, one_line, printable
+from grigri.domain.documents import Json
 from grigri.domain.suggested_commands import unbroken
 from grigri.wire.why import Cause
 
@@ -28,3 +29,20 @@ def cause_text(cause: Cause, color: bool) -> str:
     lines += [f"  {line}".replace("\xa0", " ") for line in advice]
     lines += [f"    {painted(one_line(cure), CYAN)}" for cure in cause.cures]
     return "\n".join(lines) + "\n"
+
+
+def cause_document(cause: Cause) -> Json:
+    return {
+        "name": cause.name,
+        "severity": cause.severity,
+        "summary": cause.summary,
+        "chain": [
+            {"entity": link.entity, "kind": link.kind, "state": link.state, "message": link.message}
+            for link in cause.chain
+        ],
+        "hook": cause.hook,
+        "evidence": list(cause.evidence),
+        "holds-up": list(cause.holds_up),
+        "advice": cause.advice,
+        "cures": list(cause.cures),
+    }

@@ -1,0 +1,1 @@
+"""Chaos testing: seeded steps that disturb a model, a verdict after each, and shrinking."""

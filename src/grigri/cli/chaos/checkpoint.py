@@ -1,0 +1,89 @@
+"""The snapshot that a chaos test starts from, goes back to and removes, however the test ends.
+
+Its name is fixed, so that a model has one test at a time, and the next sees what a killed one left.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from grigri.cli.signals import uninterrupted
+from grigri.cli.terminal import terminal
+from grigri.client import Client, waiting
+from grigri.client.snapshots import await_job, list_snapshots, remove_snapshot
+from grigri.domain.errors import Conflict, GrigriError
+from grigri.wire.model_snapshots import CreateSnapshot, RestoreSnapshot, SnapshotChange
+
+NAME = "before-chaos"
+_PUT_BACK = f"run 'grigri restore-snapshot {NAME}' and then 'grigri remove-snapshot {NAME}'"
+
+
+def check_none_is_left(client: Client) -> None:
+    """To restore it unasked would lose whatever was done to the model since."""
+    if _is_saved(client):
+        raise Conflict(
+            f'the model has the snapshot "{NAME}", so chaos is running on it or was killed',
+            cure=f"to put the model back as that run found it, {_PUT_BACK}",
+        )
+
+
+def check_can_be_taken(client: Client) -> None:
+    """Of a settled model, before any hook is fired on one that could not be put back."""
+    client.plan(CreateSnapshot(NAME))
+
+
+def _is_saved(client: Client) -> bool:
+    found = (each for each in list_snapshots(client) if each.name == NAME)
+    return any(each.model_exists and each.state != "failed" for each in found)
+
+
+class Checkpoint:
+    def __init__(self, client: Client, timeout: float) -> None:
+        self._client = client
+        self._timeout = timeout
+        self._change: SnapshotChange | None = None  # the latest that was asked for
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """The block begins as the machines boot again."""
+        try:
+            with uninterrupted():
+                self._change = self._client.call(CreateSnapshot(NAME))
+            for warning in self._change.warnings:
+                terminal.warn(warning)
+            self._await_change()
+            yield
+        finally:
+            if self._change:
+                with uninterrupted():
+                    self._put_back()
+
+    def restore(self) -> None:
+        """Return once the model has settled."""
+        self._begin_again()
+        waiting.wait(self._client, timeout=self._timeout)
+
+    def _begin_again(self) -> None:
+        with uninterrupted():
+            self._change = self._client.call(RestoreSnapshot(NAME, self._client.model))
+        self._await_change()
+
+    def _await_change(self) -> None:
+        if self._change:
+            await_job(self._client, self._change, self._timeout)
+
+    def _put_back(self) -> None:
+        terminal.note("Putting the model back")
+        self._client.close()  # An interrupt may have left a reply unread.
+        try:
+            with suppress(waiting.Failed):
+                self._await_change()
+            if _is_saved(self._client):
+                self._begin_again()
+            remove_snapshot(self._client, NAME, timeout=self._timeout)
+        except GrigriError as error:
+            cause = f"cannot put the model back: {error.cause}"
+            raise GrigriError(cause, cure=_PUT_BACK) from error
+        try:
+            waiting.wait(self._client, timeout=self._timeout)
+        except (waiting.Failed, waiting.TimedOut) as error:
+            terminal.warn(f"the model is back, but has not settled after its reboot: {error}")
