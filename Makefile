@@ -7,7 +7,7 @@ PYTEST_FLAGS ?= -n 3 --dist loadfile --no-loadscope-reorder
 # The tests start grigri hundreds of times, and it starts three times as fast from bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help setup demo demo-clean test test-fast test-live simulate lint format docs fuzz bench lock migration
+.PHONY: help setup demo demo-clean test test-fast test-live simulate chaos lint format docs fuzz bench lock migration
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile
@@ -38,6 +38,9 @@ test-live: $(READY) ## Test with Juju's own programs, which docs/internals/testi
 
 simulate: $(READY) ## Run the fault simulation: SEEDS=10000 FIRST=0 JOBS=2
 	$(BIN)/python -m tests.simulation --seeds $(or $(SEEDS),10000) --first $(or $(FIRST),0) --jobs $(or $(JOBS),2)
+
+chaos: $(READY) ## Run chaos on charms with planted bugs, and on sound ones: SEED=0 ONLY=NAME
+	$(BIN)/python -m tests.chaos --seed $(or $(SEED),0) $(ONLY)
 
 lint: $(READY) ## Check style, types and layers
 	$(BIN)/ruff check .

@@ -1,0 +1,3 @@
+name: site
+summary: Serves a folder over HTTP
+description: The buggy one has a service that does not survive a reboot.
