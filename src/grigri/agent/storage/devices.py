@@ -1,5 +1,6 @@
 """Block devices and mounts: the mount table, loop devices, and formatting a blank device."""
 
+import errno
 import os
 import re
 import shutil
@@ -16,6 +17,17 @@ _BLKID_FOUND_NOTHING = 2
 _SPARE_SUPERBLOCKS = (8193 << 10, 32768 << 12)
 
 _COMMAND_SECONDS = 600
+
+
+def move_folder(folder: Path, target: Path) -> None:
+    """An overlay may refuse to rename what a snapshot has frozen. It is then copied and removed."""
+    try:
+        folder.rename(target)
+    except OSError as error:
+        if error.errno != errno.EXDEV or mounts_inside(folder):
+            raise
+        run("cp", "-aT", folder, target)
+        shutil.rmtree(folder)
 
 
 def create_image(image: Path, size_mib: int) -> None:

@@ -12,6 +12,7 @@ from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
 from grigri.agent.api.client import ApiClient
+from grigri.agent.storage.devices import move_folder
 from grigri.domain.errors import Invalid, quoted
 from grigri.domain.frozen import frozen
 from grigri.durable import write_durably
@@ -175,7 +176,7 @@ def _move_into_place(source: Path, top: Path, path: Path) -> None:
         # The old charm's files have gone, so what is left in it is the unit's own.
         aside = top.with_name("displaced") / path.relative_to(top)
         aside.parent.mkdir(parents=True, exist_ok=True)
-        path.rename(tempfile.mkdtemp(prefix=f"{aside.name}-", dir=aside.parent))
+        move_folder(path, Path(tempfile.mkdtemp(prefix=f"{aside.name}-", dir=aside.parent)))
     source.replace(path)
 
 

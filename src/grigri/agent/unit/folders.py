@@ -9,7 +9,7 @@ import shutil
 from pathlib import Path
 
 from grigri.agent.layout import Layout
-from grigri.agent.storage.devices import mounts_inside, unmount
+from grigri.agent.storage.devices import mounts_inside, move_folder, unmount
 from grigri.domain.errors import GrigriError
 from grigri.durable import write_durably
 from grigri.wire.view import View
@@ -31,7 +31,7 @@ def clear_unit_folder(layout: Layout, home: Path, view: View, last_seen: int) ->
 
 def set_aside_folder(layout: Layout, home: Path, view: View) -> None:
     layout.forgotten_units.mkdir(mode=0o700, exist_ok=True)
-    home.rename(layout.forgotten_units / f"{home.name}-{view.restored}")
+    move_folder(home, layout.forgotten_units / f"{home.name}-{view.restored}")
 
 
 def clear_unit_folders(layout: Layout, view: View) -> None:
