@@ -11,6 +11,7 @@ BENCHMARKS = {
     "first-deploy": "deploying:first_deploy",
     "deploy": "deploying:deploy",
     "deploy-lxd": "deploying:deploy_on_lxd",
+    "restore": "snapshots:restore",
     "status": "commands:status",
     "exec": "commands:exec_on_all",
     "idle-controller": "commands:idle_controller",

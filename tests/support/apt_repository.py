@@ -30,6 +30,11 @@ class AptRepository:
             (tree / path).write_text(text)
             (tree / path).chmod(0o755)
         subprocess.run(["dpkg-deb", "--build", tree, deb], check=True, capture_output=True)
+        self.add_file(deb)
+
+    def add_file(self, deb):
+        """List a package that lies in its folder."""
+        control = subprocess.check_output(["dpkg-deb", "--field", deb], text=True)
         data = deb.read_bytes()
         with (self.folder / "Packages").open("a") as index:
             index.write(f"{control}Filename: ./{deb.name}\nSize: {len(data)}\n")
