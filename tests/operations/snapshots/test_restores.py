@@ -6,14 +6,16 @@ from grigri.operations.applications.charms import UNUSED_SECONDS
 from grigri.operations.models.pruning import prune
 from grigri.store import migrations, model_rows
 from grigri.store.records.charms import Blob
+from grigri.store.records.logs import StatusEvent
 from grigri.store.records.machines import RetiredToken
 from grigri.store.records.snapshots import Snapshot, SnapshotPiece
 from grigri.store.tables import _tables as records
+from grigri.wire.access import ReadAuditLog
 from grigri.wire.agent import SendLogs, Watch
 from grigri.wire.applications import AddUnits, RemoveApplications, RemoveRelation, SetConfig
 from grigri.wire.change_history import ReadHistory
 from grigri.wire.changes import AwaitChange
-from grigri.wire.hooks import CommitHook, HookWrites, ReadState
+from grigri.wire.hooks import CommitHook, HookWrites, ReadState, SetStatus
 from grigri.wire.machines import AddMachines, Audit, StartMachines, StopMachines
 from grigri.wire.model_snapshots import (
     CreateSnapshot,
@@ -175,6 +177,17 @@ def test_what_clients_follow_never_goes_back(world, disks):
     assert (last.user, last.changes[1:]) == ("admin", ("remove machine 3",))
     assert world.call(AddUnits("db")).names == ("db/2",)
     assert world.unit("db/2")["machine"] == "4"
+
+
+def test_the_audit_log_and_the_status_log_tell_of_a_restore(world, disks):
+    world.agent("0").call(SetStatus("db/0", "active", "saved"))
+    finish(world, CreateSnapshot("base"))
+    world.agent("0").call(SetStatus("db/0", "blocked", "later"))
+    finish(world, RestoreSnapshot("base"))
+    assert world.call(ReadAuditLog(model="admin/default"))[-1].request == "restore-snapshot"
+    with world.engine.model(world.uuid) as model:
+        events = model.find(StatusEvent, entity="db/0", kind="workload")
+    assert [e.message for e in sorted(events, key=lambda e: e.id)] == ["saved", "later", "saved"]
 
 
 def test_another_model_is_not_disturbed(world, disks):

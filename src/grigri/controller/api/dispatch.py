@@ -16,6 +16,7 @@ from grigri.operations.scope import AgentScope, Context, ControllerScope, ModelS
 from grigri.store.records.models import Model
 from grigri.store.session import Session
 from grigri.wire.agent import Enrol
+from grigri.wire.model_snapshots import SnapshotChange
 from grigri.wire.requests import Request
 from grigri.wire.users import Register
 
@@ -39,7 +40,7 @@ def perform(
         if route.writes:
             # Who registers has just shown that they are the user in the request.
             user = request.user if isinstance(request, Register) else caller.name
-            record_request(scope, user, _model_name(scope), request)
+            record_request(scope, user, _model_name(scope, reply), request)
         return reply
 
     is_guarded = key and route.writes and route.in_transaction
@@ -90,5 +91,7 @@ def _perform_for_agent(
     return route.operation(Call(engine, "", caller.model, caller.machine), request)
 
 
-def _model_name(scope: ControllerScope | ModelScope) -> str:
+def _model_name(scope: ControllerScope | ModelScope, reply: object) -> str:
+    if isinstance(reply, SnapshotChange):  # Its request is the controller's.
+        return reply.model
     return f"{scope.record.owner}/{scope.record.name}" if isinstance(scope, ModelScope) else ""

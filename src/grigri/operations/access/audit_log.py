@@ -36,7 +36,7 @@ access action address alias application applications base cidrs cloud clouds com
 credential directive display_name endpoints first ids machines model name names new_name offers
 other_models owner placement provider region reset second secret spaces subnets to unit units url
 user via
-hook remote_unit targets
+hook preferred_model remote_unit targets
 """
 _SHOWN = frozenset(_NAMING_FIELDS.split())
 

@@ -49,7 +49,9 @@ def create_snapshot(model: ModelScope, request: CreateSnapshot) -> SnapshotChang
     record, contents = model.record, contents_of(model)
     with failing_to(f'create snapshot "{request.name}"'):
         if record.name == CONTROLLER_MODEL:
-            raise Unsupported("this is the controller's own model", cure="use create-backup")
+            raise Unsupported(
+                "this is the controller's own model", cure="run 'grigri create-backup'"
+            )
         require_alive(model)
         _make_room(model, request.name)
         require_self_contained(model)
@@ -89,8 +91,8 @@ def _make_room(model: ModelScope, name: str) -> None:
 
 @route(access="login", writes=True, dry_run=True)
 def restore_snapshot(scope: ControllerScope, request: RestoreSnapshot) -> SnapshotChange:
-    with failing_to(f"restore snapshot {quoted(request.name)}"):
-        snapshot, model = _take(scope, request, "destroy-model")
+    snapshot, model = _take(scope, request, "destroy-model")
+    with failing_to(f'restore snapshot "{snapshot.name}"'):
         if snapshot.step in ("preparing", "restoring"):  # Its client may have been killed.
             return _change(snapshot)
         if model:
@@ -130,10 +132,9 @@ def _revive(scope: ControllerScope, snapshot: Snapshot, cloud: str) -> ModelScop
 
 @route(access="login", writes=True, dry_run=True)
 def remove_snapshot(scope: ControllerScope, request: RemoveSnapshot) -> SnapshotChange:
-    with failing_to(f"remove snapshot {quoted(request.name)}"):
-        snapshot, model = _take(scope, request, "remove-object")
-        if model and snapshot.step in FREEZING:
-            require_thawed(model.record)
+    snapshot, model = _take(scope, request, "remove-object")
+    if model and snapshot.step in FREEZING:
+        require_thawed(model.record)
     if model and snapshot.step != "removing":
         lines = [Line(f"remove snapshot {snapshot.name}")]
         add_entry(model, scope.context.user, request.route(), lines)

@@ -5,7 +5,9 @@ again. What only ever goes forward stays: access, the model's histories, and mos
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from grigri.domain.status import CharmStatus
 from grigri.operations.scope import ModelScope
 from grigri.operations.snapshots.remains import AUTHORIZED_KEYS, remains_of
 from grigri.operations.status_history import record_statuses
@@ -47,7 +49,7 @@ def read_pieces(store: Transaction, snapshot: Snapshot) -> Iterator[Piece]:
 
 def restore_rows(model: ModelScope, snapshot: Snapshot) -> None:
     before, remains, own_jobs = model.record, remains_of(model), model.find(Job, kind="snapshot")
-    machines = model.find(Machine)
+    machines, workloads = model.find(Machine), model.pluck(Unit, lambda u: (u.name, u.workload))
     # A model that was destroyed has no history but the entry of this request.
     entries = model.find(ChangeEntry) if snapshot.revives else []
     spared = () if snapshot.revives else _HISTORIES
@@ -61,8 +63,7 @@ def restore_rows(model: ModelScope, snapshot: Snapshot) -> None:
     _start_history(model, before, remains.authorized_keys)
     _account_for_launches(model, machines)
     model.update_where(Heartbeat, {"time": model.now})
-    workloads = model.pluck(Unit, lambda u: (u.name, u.workload))
-    record_statuses(model, "workload", [(name, status) for name, status in workloads if status])
+    _log_workloads(model, dict(workloads))
 
 
 def _start_history(model: ModelScope, before: Model, authorized_keys: str) -> None:
@@ -89,3 +90,13 @@ def _account_for_launches(model: ModelScope, replaced: list[Machine]) -> None:
         if machine.token and machine.token not in tokens:
             uuid = model.record.uuid
             model.put(RetiredToken(machine.token, machine.site, uuid, machine.id, model.now))
+
+
+def _log_workloads(model: ModelScope, replaced: dict[str, CharmStatus | None]) -> None:
+    """Or the status log, which has not gone back, would end with a status that is gone."""
+    changed = [
+        (name, replace(status, since=model.now))
+        for name, status in model.pluck(Unit, lambda u: (u.name, u.workload))
+        if status and status != replaced.get(name)
+    ]
+    record_statuses(model, "workload", changed)
