@@ -13,10 +13,13 @@ from grigri.controller.handlers.backups import write_backup
 from grigri.controller.workers.comparison import compare
 from grigri.controller.workers.instance_poller import observe, poll_instances
 from grigri.controller.workers.job_queue import DueJob, due_jobs, startable
+from grigri.controller.workers.timekeeper import Timekeeper
 from grigri.hosting.backup_archive import read_archive
+from grigri.operations.agents.reports import ask_units_to_report
 from grigri.operations.snapshots.steps import DRAIN_SECONDS
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.jobs import Job
+from grigri.store.records.models import Model
 from grigri.wire.applications import AddUnits, SetConfig
 from grigri.wire.backups import RestoreParams
 from grigri.wire.hooks import HookWrites
@@ -54,6 +57,14 @@ def fail_at(disks, step, error):
     disks.at_step = at_step
 
 
+def start_again(world):
+    """What a node does to each model when it starts."""
+    with world.engine.controller(writes=True) as scope:
+        for uuid in scope.pluck(Model, lambda m: m.uuid):
+            ask_units_to_report(scope.model(uuid))
+    Timekeeper(world.engine).tick()
+
+
 def run_killed(world, disks, request, step):
     """Kill the jobs before or after a commit, or within the cloud. False if they have no such step.
 
@@ -78,6 +89,8 @@ def run_killed(world, disks, request, step):
         disks.at_step, world.database.write = at_step, killable_write
         world.run_jobs()
         disks.at_step, world.database.write = lambda _name: None, write
+        if killed:
+            start_again(world)
         poll(world)
         for name, agent in list(world.agents.items()):
             if name in world.cloud.running.keys() - world.cloud.off:
@@ -139,6 +152,14 @@ def test_nothing_is_saved_while_an_agent_may_run_a_hook(world, disks):
     world.advance(2)
     assert "machine 1 did not come to rest" in world.call(AwaitSnapshot(change.id)).failures[0]
     assert not disks.saved
+
+
+def test_agents_get_their_whole_time_after_the_controllers_absence(world, disks):
+    world.call(CreateSnapshot("base"))
+    world.now += 2 * DRAIN_SECONDS
+    start_again(world)
+    world.settle()
+    assert states(world) == {"base": "ready"}
 
 
 def test_a_hook_that_unsettles_the_model_at_the_last_moment_ends_the_creation(world, disks):

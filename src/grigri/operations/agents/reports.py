@@ -88,6 +88,8 @@ def report_machine(model: AgentScope, request: ReportMachine) -> None:
 
 def ask_units_to_report(model: ModelScope) -> None:
     """After the controller's absence no unit counts as settled: its machine may have restarted."""
+    if model.record.frozen:  # Its agents could not answer, and will be asked when it thaws.
+        return
     for name in model.pluck(Application, lambda a: a.name, remote=False):
         model.wake_application(name)
 

@@ -15,6 +15,7 @@ from grigri.store.records.jobs import Job, JobKind
 from grigri.store.records.machines import Machine
 from grigri.store.records.rollouts import Rollout
 from grigri.store.records.secrets import Secret, SecretRevision
+from grigri.store.records.snapshots import Snapshot
 from grigri.store.records.storage import Storage
 from grigri.store.tables import columns
 
@@ -31,6 +32,9 @@ def restart_timeouts(model: ModelScope) -> None:
     for unit in model.find(Unit, columns(Unit).force_at.is_not(None)):
         model.update(unit, force_at=force_at)
     restart_rollout_timeouts(model)
+    if model.record.frozen:
+        draining = {"model_uuid": model.record.uuid, "step": "draining"}
+        model.update_where(Snapshot, {"created": model.now}, **draining)
     for job in model.find(Job, kind=list(_DELAYS)):
         model.update(job, due=model.now + _DELAYS[job.kind])
 
