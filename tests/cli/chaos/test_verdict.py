@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from grigri.cli.chaos.check import Check
-from grigri.cli.chaos.verdict import stale_relation, status_difference
+from grigri.cli.chaos.verdict import stale_message, stale_relation, status_difference
 from grigri.domain.status import StatusInfo, worst
 from grigri.wire.snapshot import UnitStatus
 
@@ -63,6 +63,21 @@ def test_states_are_compared_by_application_and_messages_are_not(before, now, su
 def test_a_unit_that_lost_a_relation_must_be_like_one_that_never_had_it(old, new, is_stale):
     finding = stale_relation(model("active"), model(old, new), "web/1", {"db", "10.0.0.7", "1"})
     assert bool(finding) == is_stale
+
+
+@pytest.mark.parametrize(
+    ("apart", "again", "is_stale"),
+    [
+        (("cached", "uncached"), ("cached", "cached"), True),
+        (("uncached", "uncached"), ("cached", "cached"), False),
+        (("cached", "cached"), ("cached", "cached"), False),
+        (("cached", "replica"), ("cached", "replica"), False),
+        (("cached", "ready"), ("ready", "ready"), False),
+    ],
+)
+def test_a_message_that_comes_with_a_relation_must_go_with_it(apart, again, is_stale):
+    later = (model(*(f"active: {each}" for each in messages)) for messages in (apart, again))
+    assert bool(stale_message(model("active: cached"), *later, "web/1")) == is_stale
 
 
 def test_a_new_unit_may_stand_by_as_others_did():

@@ -15,7 +15,7 @@ from grigri.cli.chaos.steps import (
     ScaleUp,
     Step,
 )
-from grigri.cli.chaos.verdict import stale_relation, units_of
+from grigri.cli.chaos.verdict import stale_message, stale_relation, units_of
 from grigri.domain.charm import JUJU_INFO
 from grigri.wire.details import ShowUnit
 from grigri.wire.snapshot import UnitStatus
@@ -139,28 +139,34 @@ class Player:
         self._add_unit(step)
 
     def _relate(self, step: Relate) -> None:
-        session, name = self._session, step.application
-        given = set(self._given_to(step))
+        session = self._session
+        related, given = session.read(), set(self._given_to(step))
         if step.fault != LATE_DATA:
             self._inject(step)
         for ends in step.relations:
             session.run("remove-relation", *map(str, ends))
         session.settle()
-        unit = self._add_unit(step) if step.adds_unit and name not in self.fixed_scale else None
-        if unit:
-            session.settle()
-            session.update_status()
-            if finding := stale_relation(session.baseline, session.read(), unit, given):
-                raise Found(finding)
+        if not step.adds_unit or step.application in self.fixed_scale:
+            self._integrate(step)
+            return
+        unit = self._add_unit(step)
+        apart = session.expect(lambda now: stale_relation(related, now, unit, given))
+        commands = session.commands.copy()
+        self._integrate(step)
+        session.verify()
+        if finding := stale_message(related, apart, session.read(), unit):
+            session.commands = commands  # It shows only while the relation is gone.
+            raise Found(finding)
+        self._remove_unit(unit)
+
+    def _integrate(self, step: Relate) -> None:
         if step.fault == LATE_DATA:
             self._inject(step)
-        for ends in step.relations:
-            session.settle()
-            session.run("integrate", *map(str, ends))
+        for number, ends in enumerate(step.relations):
+            if number:
+                self._session.settle()
+            self._session.run("integrate", *map(str, ends))
         self._release_held_hooks(step)
-        if unit:
-            session.verify()
-            self._remove_unit(unit)
 
     def _given_to(self, step: Relate) -> Iterator[str]:
         """The names and values that the application has from the other side of its relations."""

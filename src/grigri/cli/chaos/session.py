@@ -8,6 +8,7 @@ import io
 import math
 import shlex
 import time
+from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
 
 from grigri.cli import catalog
@@ -46,7 +47,7 @@ class Session:
         self.check = check
         self._timeout = timeout
         self._grace = grace
-        self._commands: list[str] = []
+        self.commands: list[str] = []  # since the last `take_commands`
         self._hooks = HookFeed(client)
         self.baseline = self.read()
 
@@ -55,7 +56,7 @@ class Session:
 
     def take_baseline(self) -> ModelSnapshot:
         """The statuses that the model must come back to. It has settled."""
-        self.update_status()
+        self._update_status()
         self.baseline = self.read()
         self.verify()
         return self.baseline
@@ -64,12 +65,11 @@ class Session:
         self._hooks = HookFeed(self.client)
 
     def take_commands(self) -> tuple[str, ...]:
-        """Those that have run since the last call."""
-        commands, self._commands = self._commands, []
+        commands, self.commands = self.commands, []
         return tuple(commands)
 
     def run(self, name: str, *words: str) -> None:
-        self._commands.append(shlex.join(("grigri", name, *words)))
+        self.commands.append(shlex.join(("grigri", name, *words)))
         command, output = catalog.load(name), io.TextIOWrapper(buffer := io.BytesIO())
         options = [f"--model={self.client.controller}:{self.client.model}"]
         if flag := _TIME_LIMITS.get(name):
@@ -85,25 +85,27 @@ class Session:
             raise  # No hook failed, so it is no fault of a charm's.
 
     def settle(self) -> None:
-        if self._commands[-1:] == [_WAIT]:
-            self._commands.pop()
+        if self.commands[-1:] == [_WAIT]:
+            self.commands.pop()
         self.run("wait")
         self._check_hooks()
 
     def verify(self) -> None:
+        self.expect(lambda now: status_difference(self.baseline, now) or self._run_check())
+
+    def expect(self, judge: Callable[[ModelSnapshot], Finding | None]) -> ModelSnapshot:
         """Charms may put things right, or notice them, in update-status. So that runs first."""
         self.settle()
         deadline = time.monotonic() + self._grace
         while True:
-            self.update_status()
-            finding = status_difference(self.baseline, self.read()) or self._run_check()
-            if finding is None:
-                return
+            self._update_status()
+            if (finding := judge(now := self.read())) is None:
+                return now
             if (left := deadline - time.monotonic()) <= 0:
                 raise Found(finding)
             time.sleep(min(left, _PAUSE))
 
-    def update_status(self) -> None:
+    def _update_status(self) -> None:
         """On all units at once. It counts among the commands only where it made a difference."""
         before, earlier = self.read(), self.take_commands()
         started = [self.client.call(FireHook(name, "update-status")) for name in before.units]
@@ -119,7 +121,7 @@ class Session:
         finally:
             changed = [task.receiver for task in failed] + _changed_units(before, self.read())
             fired = [f"grigri fire {name} update-status" for name in dict.fromkeys(changed)]
-            self._commands = [*earlier, *fired, *[_WAIT] * bool(fired)]
+            self.commands = [*earlier, *fired, *[_WAIT] * bool(fired)]
 
     def _run_check(self) -> Finding | None:
         finding = self.check.run() if self.check else None

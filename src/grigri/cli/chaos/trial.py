@@ -36,7 +36,7 @@ def plan(
             check_can_be_taken(session.client)
             baseline = session.take_baseline()
         except Found as found:
-            said = abridged(found.finding.output)
+            said = abridged(found.finding.output.rpartition("\n")[2])
             cause = f"before any step, {found.finding.summary}{said and f': {said}'}"
             cure = "fix that first" if found.finding.kind == "check-failed" else waiting.ASK_WHY
             raise Conflict(cause, cure=cure) from None

@@ -76,12 +76,31 @@ def stale_relation(
             continue
         kept = _named(given, old.workload.message) - _named(given, new.workload.message)
         if kept or misses_it:
-            summary = (
-                f"{old.name} is still {_shown(old.workload)} with the relation gone, while "
-                f"{new.name}, which never had it, is {_shown(new.workload)}"
-            )
-            return Finding("stale-relation", summary, new.application)
+            return _stale(old, new)
     return None
+
+
+def stale_message(
+    before: ModelSnapshot, apart: ModelSnapshot, again: ModelSnapshot, new_unit: str
+) -> Finding | None:
+    """A unit kept a message while a relation was gone, which `new_unit` took up only with it."""
+    new = apart.units[new_unit]
+    for old in units_of(apart, new.application):
+        if old is new or not old.workload.state == new.workload.state == "active":
+            continue
+        first, last = (each.units[old.name].workload.message for each in (before, again))
+        is_kept = first == old.workload.message != new.workload.message
+        if is_kept and last == again.units[new_unit].workload.message != new.workload.message:
+            return _stale(old, new)
+    return None
+
+
+def _stale(old: UnitStatus, new: UnitStatus) -> Finding:
+    summary = (
+        f"{old.name} is still {_shown(old.workload)} with the relation gone, while {new.name}, "
+        f"which never had it, is {_shown(new.workload)}"
+    )
+    return Finding("stale-relation", summary, new.application)
 
 
 def _named(values: Iterable[str], message: str) -> set[str]:
