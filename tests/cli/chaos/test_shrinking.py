@@ -54,6 +54,15 @@ def test_a_race_for_relation_data_is_replayed_with_late_data_for_certain():
     assert best == (ScaleUp("db", LATE_DATA, ("db",)),)
 
 
+def test_a_shuffle_that_needs_the_steps_before_it_is_tried_alone_with_other_seeds():
+    def shuffled(seed):
+        return ScaleUp("web", Fault("shuffle-hooks", seed=seed), ("web",))
+
+    found = (*STEPS, shuffled(99))
+    best, _ = shrunk(found, lambda steps: steps in (found, (shuffled(2),)))
+    assert best == (shuffled(2),)
+
+
 def test_another_bug_is_not_taken_for_the_one_that_was_found():
     def replay(steps):
         return Failure(BUG if Reboot("db") in steps else Finding("hook-failed", "", "db"), steps)

@@ -1,13 +1,15 @@
 """Shrinking: the fewest and simplest steps that still fail in the same way, by delta debugging."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from grigri.cli.chaos.steps import Step
 from grigri.cli.chaos.verdict import Finding
 from grigri.wire.why import Cause
 
 Steps = tuple[Step, ...]
+
+_OTHER_SHUFFLES = 8
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,9 @@ def _likely(failure: Failure) -> Iterator[Steps]:
     ):
         yield (late,)
     yield (last,)
+    # A shuffle depends on the numbers of units and relations, which earlier steps have raised.
+    if (fault := last.fault) and fault.kind == "shuffle-hooks":
+        yield from ((replace(last, fault=replace(fault, seed=n)),) for n in range(_OTHER_SHUFFLES))
     yield failure.steps
 
 
