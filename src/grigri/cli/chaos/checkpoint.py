@@ -72,7 +72,10 @@ class Checkpoint:
             await_job(self._client, self._change, self._timeout)
 
     def _put_back(self) -> None:
-        terminal.note("Putting the model back")
+        try:
+            terminal.note("Putting the model back")
+        except OSError:  # The terminal or the pipe has gone, which may be why the test ends.
+            terminal.quiet = True
         self._client.close()  # An interrupt may have left a reply unread.
         try:
             with suppress(waiting.Failed):

@@ -70,9 +70,11 @@ def _heading(report: Report, failure: Failure) -> str:
 
 
 def _command_lines(failure: Failure, model: str | None, check: str | None) -> list[str]:
-    """One for each step. A failed check is the end of the last."""
+    """One for each step. The last ends with what shows the failure, if `wait` does not."""
     lines = [" && ".join(in_model(each, model) for each in step) for step in failure.commands]
     if check and failure.finding.kind == "check-failed":
         variable = f"JUJU_MODEL={shlex.quote(model)} " if model else ""
         lines[-1] += f" && {variable}sh -c {shlex.quote(check)}"
+    elif failure.finding.kind in ("status-differs", "stale-relation"):
+        lines[-1] += f" && {in_model('grigri status', model)}"
     return lines
