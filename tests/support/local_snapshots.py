@@ -2,8 +2,11 @@
 
 import sys
 from pathlib import Path
+from unittest import mock
 
 from grigri.clouds.local.identities import current_identity
+from grigri.clouds.local.overlays import read_stack
+from grigri.clouds.local.snapshots import stacks
 from grigri.clouds.protocol import VolumeSpec
 from tests.support.local_machines import (
     STOPS_WITH_A_NOTE,
@@ -20,7 +23,7 @@ for place in {PLACES}; do
     mkdir -p $place/probe/moved $place/probe/emptied; cd $place/probe
     echo before | tee kept changed removed moved/file emptied/file >/dev/null
 done
-rm /usr/bin/yes
+rm /usr/bin/yes; mkdir /stack
 chown 4321 /mnt/data 2>/dev/null || true; chmod 751 /mnt/data /opt
 """
 AFTER = f"""
@@ -89,6 +92,10 @@ def live_through(data):
     volumes.destroy("data")
     assert restore("second") == second
     assert snapshots.size("second") > snapshots.size("first") > 0
+
+    with mock.patch.object(stacks, "_MERGED_ABOVE", 2):
+        assert save("merged") == second
+    assert len(read_stack(str(folder / "machines" / machine.token))) == 1
 
     volumes.disown("data")
     released = Path(data, "released-storage/data")

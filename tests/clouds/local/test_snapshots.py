@@ -57,13 +57,12 @@ def save(site, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("user", ["root", "subordinate ids", "one id"])
+@pytest.mark.parametrize("user", [0, NOBODY], ids=["root", "an ordinary user"])
 def test_disks_and_volumes_come_back_as_they_were_even_after_their_release(user):
     with simulated_host() as host:
         host.delegate_cgroup()
-        if user == "subordinate ids":
-            host.give_subordinate_ids()
-        done = host.run(user=0 if user == "root" else NOBODY, driver="local_snapshots")
+        host.give_subordinate_ids()
+        done = host.run(user=user, driver="local_snapshots")
     assert done.returncode == 0, done.stderr
 
 

@@ -30,7 +30,6 @@ from grigri.clouds.local.prerequisites import unmet_for_features
 from grigri.clouds.local.programs import os_errors_as_transient, program
 from grigri.clouds.local.rules import check_may_download, check_wish, host_limits, snap_obstacle
 from grigri.clouds.local.sandbox import (
-    SHUTDOWN_SECONDS,
     BootConfig,
     DamagedRecord,
     Record,
@@ -62,6 +61,7 @@ _SOCKET_FOLDER = "/run/grigri"
 _HOST_ROOT = Path("/")
 _SUPERVISOR_KILLED = "it shut down after its supervisor was killed"
 _NETWORK_LOST = "its network's processes were killed"
+_SHUTDOWN_SECONDS = 120  # systemd gives a service 90
 
 _log = logging.getLogger(__name__)
 
@@ -186,7 +186,7 @@ class LocalCloud:
                 if box.may_boot:
                     box.boot(self._boot_config(box.record, hub))
 
-    def shut_down(self, timeout: float = SHUTDOWN_SECONDS) -> list[str]:
+    def shut_down(self, timeout: float = _SHUTDOWN_SECONDS) -> list[str]:
         """Shut all machines down and end the network, until `open`. Returns those it killed."""
         with self._changing():
             killed = shut_down_cleanly(self._sandboxes(), timeout)

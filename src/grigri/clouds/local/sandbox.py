@@ -30,7 +30,6 @@ from grigri.retry import polling
 _CONFIG_FILE = "plan.json"
 _LOST_HOSTNAME = "unknown"
 _POWER_OFF = signal.SIGRTMIN + 4  # to systemd
-SHUTDOWN_SECONDS = 120  # systemd gives a service 90
 _POLLS_PER_SIGNAL = 40
 _MOST_AT_ONCE = 32
 
@@ -265,7 +264,7 @@ def in_parallel(act: Callable[[_Item], _Result], items: Sequence[_Item]) -> list
     return [future.result() for future in futures]
 
 
-def shut_down_cleanly(boxes: Sequence[Sandbox], timeout: float = SHUTDOWN_SECONDS) -> list[Sandbox]:
+def shut_down_cleanly(boxes: Sequence[Sandbox], timeout: float) -> list[Sandbox]:
     """Returns those that had to be killed."""
     for attempt in polling(timeout, 0.05):
         if not (running := [box for box in boxes if box.state == "running"]):

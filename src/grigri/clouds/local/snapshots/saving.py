@@ -24,6 +24,8 @@ from grigri.clouds.local.volumes.folders import LocalVolumes
 from grigri.clouds.protocol import Instance, PermanentFailure
 from grigri.clouds.snapshots import Drift
 
+_SHUTDOWN_SECONDS = 330  # A machine gives each of its kvm guests 300.
+
 
 @dataclass(frozen=True)
 class Machines:
@@ -69,7 +71,7 @@ class LocalSnapshots:
             config_of = self._machines.boot_configs()
             boxes = self._boxes(tokens)
             in_parallel(Sandbox.halt, boxes)
-            shut_down_cleanly(boxes)
+            shut_down_cleanly(boxes, _SHUTDOWN_SECONDS)
             machines = in_parallel(lambda box: self._freeze(box, config_of(box.record)), boxes)
             manifest = Manifest(machines, self._volumes.freeze(volumes))
             flush_filesystem(self._folder)

@@ -24,6 +24,7 @@ from grigri.file_locks import locked
 MOST_LAYERS = 100  # The options of one mount must fit in 4 KiB.
 _MERGED_ABOVE = 32
 _UNSHARED_MERGED_ABOVE = 4  # Those of removed snapshots hold files that nothing can reach.
+_HOLDERS = ("machines", "volumes")  # the cloud's folders whose folders have stacks
 
 _log = logging.getLogger(__name__)
 
@@ -76,23 +77,14 @@ class Stacks:
 
     def collect(self) -> None:
         """Remove the trash, and the layers that nothing names."""
-        if not self._layers.exists():
-            return
-        with self.unchanging():
-            stacks = (read_stack(str(file.parent)) for file in self._cloud.glob(f"*/*/{STACK}"))
-            needed = self._catalogue.layers().union(*stacks)
-            for layer in list(self._layers.iterdir()):
-                if layer.name not in needed:
-                    self.discard(layer)
-        with locked(self._trash):
-            for folder in list(self._trash.glob("*")):
-                check_holds_no_mount(folder)
-                current_identity().remove_tree(folder)
+        self._discard_unused()
+        self._empty_trash()
 
     def try_collecting(self) -> None:
-        """For a removal, which has succeeded whatever becomes of this."""
+        """For a removal, which may have left layers unused, and has succeeded in any case."""
         try:
-            self.collect()
+            if self._discard_unused():
+                self._empty_trash()
         except (GrigriError, OSError) as error:
             _log.warning("cannot remove unused layers: %s", error)
 
@@ -104,6 +96,23 @@ class Stacks:
             return 0
         usage = current_identity().run_as_root("du", "-sxcB1", "--", *map(str, self._paths(layers)))
         return int(usage.split()[-2])
+
+    def _discard_unused(self) -> list[Path]:
+        if not self._layers.exists():
+            return []
+        with self.unchanging():
+            files = (file for kind in _HOLDERS for file in self._cloud.glob(f"{kind}/*/{STACK}"))
+            needed = self._catalogue.layers().union(*map(_stack_of, files))
+            unused = [layer for layer in self._layers.iterdir() if layer.name not in needed]
+            for layer in unused:
+                self.discard(layer)
+        return unused
+
+    def _empty_trash(self) -> None:
+        with locked(self._trash):
+            for folder in list(self._trash.glob("*")):
+                check_holds_no_mount(folder)
+                current_identity().remove_tree(folder)
 
     def _shorten(self, upper: Path, roots: Collection[str]) -> None:
         stack, shared = _stack_of(upper), self._catalogue.layers()
