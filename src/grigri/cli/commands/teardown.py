@@ -23,6 +23,7 @@ from grigri.client.config.files import MACHINE_KEY, SSH_HOST_KEY
 from grigri.client.models import ModelSummary, await_removal, find_models
 from grigri.domain.errors import Misuse, Unavailable, Unsupported, quoted
 from grigri.domain.flags import Flag, switch
+from grigri.wire.model_snapshots import ListSnapshots
 from grigri.wire.models import DestroyController, DestroyModel, ModelInfo, ShowModel
 from grigri.wire.plans import Plan
 
@@ -97,7 +98,8 @@ def destroy_controller(args: Arguments) -> None:
             confirm_name(args, "controller", name, "all its resources, with their machines' data")
             _start_and_submit(client, request)
         else:
-            confirm_name(args, "controller", name, _contents(find_models(client)))
+            contents = _contents(find_models(client)) + _snapshots(client)
+            confirm_name(args, "controller", name, contents)
             terminal.report(client.call(request))
         terminal.note("Destroying controller")
         for model in find_models(client):
@@ -159,6 +161,14 @@ def _contents(models: Sequence[ModelInfo | ModelSummary]) -> str:
     units = sum(model.unit_count for model in models)
     counts = f"{plural(machines, 'machine')} and {plural(units, 'unit')}"
     return f"all its resources: {counts}" + ", with all data on their own disks" * bool(machines)
+
+
+def _snapshots(client: Client) -> str:
+    try:
+        count = len(client.call(ListSnapshots()))
+    except Unsupported:  # The controller is of another release.
+        return ""
+    return f", and {plural(count, 'snapshot')}" * bool(count)
 
 
 def _destroy(files: ClientFiles, name: str, *, force: bool) -> None:
