@@ -35,6 +35,8 @@ from grigri.wire.models import DestroyModel, FindModels
 from tests.support.simulated_cloud import Crash
 from tests.support.simulated_snapshots import finish, state_of
 
+pytestmark = pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
+
 
 def site_of(world):
     with world.engine.controller() as scope:

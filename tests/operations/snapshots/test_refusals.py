@@ -21,6 +21,8 @@ from grigri.wire.users import RemoveUser
 from tests.support.accounts import add_user
 from tests.support.simulated_snapshots import finish
 
+pytestmark = pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
+
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA former"
 
 

@@ -171,7 +171,9 @@ def test_what_clients_follow_never_goes_back(world, disks):
     stale = CommitHook("db/0", 99, HookWrites(state={"a": "b"}), view.restored)
     assert "restored" in world.refusal(stale, caller=agent.caller)
     agent.call(SendLogs([LogRecord(world.now, "machine-0", "INFO", "test", "after")]))
-    assert [each.message for each in world.call(ReadLog(cursor)).records] == ["after"]
+    for after, expected in ((cursor, ["after"]), (0, ["before", "after"])):
+        page = world.call(ReadLog(after, include_modules=("test",)))
+        assert [each.message for each in page.records] == expected
     *earlier, last = world.call(ReadHistory())
     assert earlier == history
     assert (last.user, last.changes[1:]) == ("admin", ("remove machine 3",))
