@@ -15,7 +15,7 @@ SIGNATURES = {
     "AddUnits": "application, num_units=1, to=(), attach_storage=()",
     "Cause": "severity, summary, chain, evidence=(), holds_up=(), advice='', cures=(), name='', "
     "hook=''",
-    "Client": "files, controller, model='', *, account=None, connection=None",
+    "Client": "files, controller, model='', *, account=None, connection=None, retries=True",
     "Client.call": "self, request",
     "Client.close": "self",
     "Client.for_address": "*addresses, ca_cert, user, password, model=''",
