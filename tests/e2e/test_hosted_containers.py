@@ -35,6 +35,12 @@ postruncmd: [[touch, "/tmp/a b"]]
 """
 BEING_MADE = "creating the container|booting"
 IMAGE_SERVER = "container-image-metadata-url=http://127.0.0.1:8000"
+IMAGE_SERVICE = """\
+[Service]
+ExecStart=python3 -m http.server -b 127.0.0.1 -d /srv 8000
+[Install]
+WantedBy=multi-user.target
+"""
 BOOT_WARNING = (
     "cloudinit-userdata: bootcmd[1] exited 1; "
     "cloudinit-userdata: packages exited 1: module package-update-upgrade-install failed; "
@@ -118,7 +124,8 @@ def host(lxd, grigri):
     host.write("/etc/cloud/cloud.cfg.d/99-z.cfg", json.dumps(HOST_CONFIG))
     host.write("/srv/streams/v1/index.json", simplestreams_index())
     lxd.lxc("file", "push", *image_files(), f"{host.name}/srv/")
-    host.shell("systemd-run --unit images python3 -m http.server -b 127.0.0.1 -d /srv 8000")
+    host.write("/etc/systemd/system/images.service", IMAGE_SERVICE)
+    host.shell("systemctl enable --now images")
     eventually(lambda: host.shell("ss -Hltn sport 8000"))
     grigri("model-config", IMAGE_SERVER)
     cause = cure(grigri, f"container 0/lxd/0 failed: its host has no image for {BASE}", "demo/0")

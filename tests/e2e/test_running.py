@@ -67,7 +67,8 @@ def test_bootstrap_gives_each_setting_to_its_owner_and_saved_settings_load_again
     assert own("controller-config", "max-charm-size") == "1M\n"
     assert own("controller-config").split()[:2] == ["Attribute", "Value"]
     saved = own("controller-config", "--format", "yaml")
-    assert "cannot be changed" in own.refused("controller-config", "--file", "-", stdin=saved)
+    refusal = own.refused("controller-config", "--file", "-", stdin=saved)
+    assert "--ignore-read-only-fields" in refusal
     loading = ("--file", "-", "--ignore-read-only-fields", "model-logs-size=30M")
     own("controller-config", *loading, stdin="\ufeff" + saved.replace("\n", "\r\n"))
     assert own.json("controller-config") == yaml.safe_load(saved) | {"model-logs-size": "30M"}

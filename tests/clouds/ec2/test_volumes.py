@@ -74,6 +74,8 @@ def test_the_manuals_policy_is_exactly_what_is_used(ec2, cloud):
     instance, volumes = cloud.launch(machine("instance-role=web", ingress=ingress)), cloud.volumes()
     assert ec2.launches[instance.id]["IamInstanceProfile.Name"] == "web"
     cloud.set_ingress(instance.token, ())
+    cloud.stop_instance(instance.id, instance.token)
+    cloud.start_instance(instance.id, instance.token)
     for name, end in (("kept", volumes.disown), ("destroyed", volumes.destroy)):
         volumes.attach(VolumeSpec(name, 1, ""), instance.id)
         volumes.detach(name, instance.id)

@@ -44,7 +44,7 @@ Clouds:
 - command: controller-config
   key: api-port-open-delay|idle-connection-timeout|max-agent-state-size|max-debug-log-duration|metering-url|migration-agent-wait-time
   grigri: <absent>
-- {command: controller-config, key: agent-log-rate|audit-log-max-age|max-(charm|relation-data|resource)-size, juju: <absent>}
+- {command: controller-config, key: agent-log-rate|api-address|audit-log-max-age|max-(charm|relation-data|resource)-size, juju: <absent>}
 - {command: controller-config, key: agent-logfile-max-size, grigri: 10M}
 "`model-config`, `model-defaults`":
 - command: model-(config|defaults)
