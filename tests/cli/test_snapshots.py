@@ -12,13 +12,13 @@ from grigri.clouds.protocol import PermanentFailure
 from grigri.clouds.snapshots import Drift
 from grigri.pytest_plugin.models import MAX_AGE_SECONDS, RestoredModels
 from grigri.wire.applications import Deploy, SetConfig
-from grigri.wire.model_snapshots import ListSnapshots
+from grigri.wire.model_snapshots import CreateSnapshot, ListSnapshots
 from grigri.wire.models import FindModels
 from grigri.wire.offers import AddOffer
 from grigri.wire.status import Status
 from tests.support.charm_files import write_folder
 from tests.support.in_process import connect
-from tests.support.simulated_snapshots import SimulatedSnapshots
+from tests.support.simulated_snapshots import SimulatedSnapshots, finish
 from tests.support.world import DB, PLAIN
 
 pytestmark = pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
@@ -183,6 +183,13 @@ def test_a_snapshot_is_replaced_when_it_is_out_of_date(world, disks, project):
     disks.drifts = [Drift("the host's packages have changed")]
     project.run_whole()
     assert (project.builds, len(project.snapshots()), len(disks.saved)) == (5, 1, 1)
+
+
+def test_a_tests_own_snapshot_does_not_have_the_model_built_again(world, project):
+    name = short((models := project.run()).restore(project.build, charms=[project.folder]))
+    finish(world, CreateSnapshot("mine"), model=name)
+    models.close(keep=False)
+    assert (project.run_whole(), project.builds) == (name, 1)
 
 
 def test_only_the_fixtures_own_snapshots_expire(world, grigri, project):

@@ -88,7 +88,7 @@ class RestoredModels:
     def _is_fresh(self, name: str) -> bool:
         """One whose host or image has changed underneath is built again."""
         try:
-            (snapshot,) = api.list_snapshots(self._of(name))
+            (snapshot,) = (each for each in api.list_snapshots(self._of(name)) if each.name == name)
             plan = self._client.plan(RestoreSnapshot(name, name))
         except (ValueError, NotFound, Conflict, Unsupported):
             return False
