@@ -2,6 +2,7 @@
 
 import io
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import count
 
 import pytest
@@ -19,7 +20,10 @@ from grigri.operations.agents.reports import ask_units_to_report
 from grigri.operations.snapshots.steps import DRAIN_SECONDS
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.jobs import Job
+from grigri.store.records.machines import RetiredToken
 from grigri.store.records.models import Model
+from grigri.store.records.snapshots import Snapshot
+from grigri.store.records.storage import RetiredVolume
 from grigri.wire.applications import AddUnits, SetConfig
 from grigri.wire.backups import RestoreParams
 from grigri.wire.hooks import HookWrites
@@ -208,6 +212,24 @@ def test_force_destroys_a_model_whose_restore_cannot_end(world, disks):
     assert (world.cloud.running, states(world)) == ({}, {"base": "ready"})
     fail_at(disks, "", None)
     assert finish(world, RestoreSnapshot("base")) == ""
+
+
+def test_force_leaves_nothing_that_a_restore_had_half_brought_back(world, disks):
+    finish(world, CreateSnapshot("base"))
+    world.call(DestroyModel())
+    world.settle()
+    with world.engine.controller(writes=True) as scope:
+        scope.delete_where(RetiredToken)  # as time does
+        (snapshot,) = scope.find(Snapshot)
+        scope.update(snapshot, contents=replace(snapshot.contents, volumes=("data",)))
+    fail_at(disks, "restored", PermanentFailure("the disk is full"))
+    finish(world, RestoreSnapshot("base"))
+    assert len(world.cloud.running) == 3
+    world.call(DestroyModel(force=True, no_wait=True))
+    world.advance(120)
+    assert not world.cloud.running
+    with world.engine.controller() as scope:
+        assert [each.name for each in scope.find(RetiredVolume)] == ["data"]
 
 
 def test_a_restore_waits_for_the_models_running_jobs_and_holds_the_others(world, disks):

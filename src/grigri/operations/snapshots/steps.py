@@ -14,7 +14,7 @@ from grigri.operations.dry_run.lines import Line
 from grigri.operations.machines.power import await_boot
 from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.operations.scope import ControllerScope, ModelScope
-from grigri.operations.snapshots.contents import added_since
+from grigri.operations.snapshots.contents import added_since, contents_of
 from grigri.operations.snapshots.freezing import require_thawed, thaw
 from grigri.operations.snapshots.rows import restore_rows, save_rows
 from grigri.operations.status.settling import unfinished_work
@@ -105,9 +105,23 @@ def yield_to_destruction(model: ModelScope, *, force: bool) -> None:
     elif model.record.frozen:
         thaw(model)
         for snapshot in model.find(Snapshot, model_uuid=model.record.uuid, step=FREEZING):
+            if snapshot.step == "restoring":
+                _retire_half_restored(model, snapshot)
             step = "ready" if snapshot.is_saved else "removing"
             model.update(snapshot, step=step, failure="the model was destroyed", revives=False)
             schedule_for_controller(model, "snapshot-disks", snapshot.id)
+
+
+def _retire_half_restored(model: ModelScope, snapshot: Snapshot) -> None:
+    """The cloud may have brought back instances and volumes that none of the model's rows name."""
+    saved, present = snapshot.contents, contents_of(model)
+    for token in set(saved.tokens).difference(present.tokens):
+        known = model.get(RetiredToken, token)
+        machine = known.machine if known else ""
+        model.put(RetiredToken(token, snapshot.site, snapshot.model_uuid, machine, model.now))
+    for name in set(saved.volumes).difference(present.volumes):
+        model.put(RetiredVolume(name, snapshot.site, model.now))
+    schedule_for_controller(model, "survey", snapshot.site)
 
 
 def reconcile_with_backup(store: Transaction) -> None:
