@@ -55,7 +55,7 @@ class ListSnapshots(ControllerRequest[list[SnapshotInfo]]):
 class RestoreSnapshot(ControllerRequest[SnapshotChange]):
     name: str
     model: str = ""  # only a snapshot of this model
-    preferred_model: str = ""  # decides among the snapshots of that name
+    preferred_model: str = ""  # this model's, or else only a destroyed model's
 
 
 @frozen

@@ -17,7 +17,7 @@ from grigri.wire.models import AddModel, DestroyModel, ShowModel
 from grigri.wire.offers import AddOffer, Consume
 from grigri.wire.ssh import AddSshKeys, ListSshKeys, RemoveSshKeys
 from grigri.wire.tasks import Exec
-from grigri.wire.users import RemoveUser
+from grigri.wire.users import AddUser, RemoveUser
 from tests.support.accounts import add_user
 from tests.support.simulated_snapshots import finish
 
@@ -80,9 +80,18 @@ def test_a_name_that_two_models_have_needs_one_of_them(world, disks):
     assert "admin/default, admin/shop" in world.refusal(RemoveSnapshot("base"))
     assert "not found in model" in world.refusal(RemoveSnapshot("base", "controller"))
     finish(world, RemoveSnapshot("base", preferred_model="admin/shop"))
-    assert (
-        world.call(RestoreSnapshot("base", preferred_model="admin/shop")).model_uuid == world.uuid
-    )
+    assert [each.model for each in world.call(ListSnapshots())] == ["admin/default"]
+
+
+def test_a_model_that_is_neither_named_nor_current_is_left_alone_unless_destroyed(world, disks):
+    world.call(AddModel("shop"))
+    finish(world, CreateSnapshot("base"))
+    for kind in (RestoreSnapshot, RemoveSnapshot):
+        assert "add '-m admin/default'" in world.refusal(kind("base", "", "admin/shop"))
+    assert finish(world, RestoreSnapshot("base", "default", "admin/shop")) == ""
+    world.call(DestroyModel())
+    world.settle()
+    assert world.call(RestoreSnapshot("base", "", "admin/shop")).model_uuid == world.uuid
 
 
 def test_a_frozen_model_takes_no_change_but_to_its_access(world, disks):
@@ -157,3 +166,16 @@ def test_bringing_a_model_back_needs_the_right_to_add_one_and_no_namesake_inheri
     namesake = add_user(world, "ann")
     world.call(GrantClouds("ann", "add-model", ("simulated",)))
     assert "not found" in world.refusal(RestoreSnapshot("base"), caller=namesake)
+
+
+def test_a_name_is_not_given_again_while_a_snapshot_is_owned_under_it(world, disks):
+    ann = add_user(world, "ann")
+    world.call(GrantClouds("ann", "add-model", ("simulated",)))
+    uuid = world.call(AddModel("shop"), caller=ann).model.uuid
+    finish(world, CreateSnapshot("base"), model=uuid)
+    world.call(DestroyModel(), model=uuid)
+    world.settle()
+    world.call(RemoveUser("ann"))
+    assert "still owns a snapshot" in world.refusal(AddUser("ann", "x" * 32))
+    finish(world, RemoveSnapshot("base"))
+    add_user(world, "ann")

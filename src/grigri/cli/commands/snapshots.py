@@ -79,7 +79,7 @@ def restore_snapshot(args: Arguments) -> None:
     destroyed. Who has access, and the model's history and logs, stay as they are. It returns when
     the model has settled.
 
-    Without -m, it takes the current model's snapshot of that name, or else the only one.
+    Without -m, it takes the current model's snapshot of that name, or else a destroyed model's.
 
     Examples:
         grigri restore-snapshot deployed
@@ -102,7 +102,7 @@ def restore_snapshot(args: Arguments) -> None:
 def remove_snapshot(args: Arguments) -> None:
     """Delete a snapshot. Its model is not changed.
 
-    Without -m, it takes the current model's snapshot of that name, or else the only one.
+    Without -m, it takes the current model's snapshot of that name, or else a destroyed model's.
 
     Examples:
         grigri remove-snapshot deployed

@@ -18,6 +18,7 @@ from grigri.operations.scope import ControllerScope
 from grigri.store.records.clouds import StoredCredential
 from grigri.store.records.controller import User
 from grigri.store.records.models import Model
+from grigri.store.records.snapshots import Snapshot
 from grigri.wire.requests import Outcome
 from grigri.wire.users import (
     AddUser,
@@ -101,6 +102,11 @@ def _free_name(scope: ControllerScope, holder: User) -> None:
         raise Conflict(
             f'the removed user "{name}" still owns a model or a credential',
             cure="choose another name, or destroy their models; their credentials follow",
+        )
+    if scope.exists(Snapshot, owner=name):
+        raise Conflict(
+            f'the removed user "{name}" still owns a snapshot',
+            cure="choose another name, or remove those that 'grigri snapshots' lists for them",
         )
     forget_user(scope, name)
 

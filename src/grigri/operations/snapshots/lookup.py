@@ -33,7 +33,8 @@ _DOING: dict[SnapshotStep, str] = {
 
 def find_snapshot(scope: ControllerScope, request: RestoreSnapshot | RemoveSnapshot) -> Snapshot:
     named = _of_model(scope, _visible(scope, name=request.name), request.model)
-    found = _of_model(scope, named, request.preferred_model) or named
+    preferred = _of_model(scope, named, request.preferred_model)
+    found = preferred or named
     if not found:
         where = f" in model {quoted(request.model)}" * bool(request.model)
         cure = "run 'grigri snapshots' to list them"
@@ -42,7 +43,14 @@ def find_snapshot(scope: ControllerScope, request: RestoreSnapshot | RemoveSnaps
         models = ", ".join(sorted(each.model_full_name for each in found))
         cause = f"the models {models} each have a snapshot {quoted(request.name)}"
         raise Invalid(cause, cure="name one with -m")
-    return found[0]
+    (snapshot,) = found
+    if not (preferred or request.model) and scope.exists(Model, uuid=snapshot.model_uuid):
+        other = snapshot.model_full_name  # Nobody has named it, and its data would be lost.
+        raise NotFound(
+            f"snapshot {quoted(request.name)} not found in model {quoted(request.preferred_model)}",
+            cure=f"add '-m {other}' if you mean that model's",
+        )
+    return snapshot
 
 
 def _visible(scope: ControllerScope, **filters: str) -> list[Snapshot]:
