@@ -43,6 +43,24 @@ def test_a_bug_is_shrunk_to_commands_that_fail_again_when_pasted(grigri, tmp_pat
     assert 'files/1: hook failed: "install"' in grigri.refused("chaos")
 
 
+def test_hooks_that_a_charm_lacks_neither_fail_a_step_nor_stop_its_commands(grigri, tmp_path):
+    (tmp_path / "plain/hooks").mkdir(parents=True)
+    (tmp_path / "plain/metadata.yaml").write_text("name: plain\nsummary: s\ndescription: d\n")
+    (tmp_path / "plain/hooks/stop").write_text("#!/bin/sh\nexit 1\n")
+    grigri("deploy", tmp_path / "plain")
+    grigri.wait()
+
+    fired = grigri.run("fire", "plain/0", "config-changed")
+    found = grigri.run("chaos", "--rounds", "1", "--format", "json")
+
+    assert (fired.returncode, fired.stderr) == (
+        0,
+        "The charm has no hooks/config-changed, so nothing ran\n",
+    )
+    [step] = json.loads(found.stdout)["finding"]["steps"]
+    assert "update-status" not in step["command"]
+
+
 def test_a_service_that_the_snapshot_stops_for_good_is_a_finding(grigri, tmp_path):
     case = CASES["site"]
     case.deploy(grigri, tmp_path)

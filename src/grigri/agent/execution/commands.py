@@ -136,9 +136,12 @@ def run_task(
     if task.action == EXEC_ACTION:
         command = task.parameters["command"]
         return run_command(services, command, folder, environment, timeout, unwanted, user)
+    if program is None and is_hook:  # Every hook is optional.
+        skipped = CommandResult(code=0)
+        skipped.stderr.add(f"The charm has no {task.action}, so nothing ran\n".encode())
+        return skipped
     if program is None:
-        missing = task.action if is_hook else f"action {quoted(task.action)}"
-        return CommandResult("failed", f"{missing} not implemented by the charm")
+        return CommandResult("failed", f"action {quoted(task.action)} not implemented by the charm")
     result = _run(services, program, folder, environment, timeout, unwanted)
     if result.code and result.status == "completed":
         result.status, result.message = "failed", describe_exit(result.code)
