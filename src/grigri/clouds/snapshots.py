@@ -48,7 +48,10 @@ class Snapshots(Protocol):
         """
 
     def resume(self, tokens: Collection[str]) -> None:
-        """Boot those that are halted, unless a user had stopped them. Others are left alone."""
+        """Boot those that are halted, unless a user had stopped them. Others are left alone.
+
+        One that fails to boot is halted no longer, so the next call passes over it.
+        """
 
     def delete(self, snapshot: str) -> None:
         """It may be gone, half made, or never have been begun."""

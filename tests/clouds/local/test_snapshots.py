@@ -12,7 +12,7 @@ import pytest
 
 from grigri.clouds.local.images.store import Images
 from grigri.clouds.local.overlays import read_stack
-from grigri.clouds.local.sandbox import Record
+from grigri.clouds.local.sandbox import Record, Sandbox
 from grigri.clouds.local.snapshots import stacks
 from grigri.clouds.local.snapshots.catalogue import Catalogue, Manifest, SavedMachine
 from grigri.clouds.local.snapshots.underneath import Roots
@@ -64,6 +64,25 @@ def test_disks_and_volumes_come_back_as_they_were_even_after_their_release(user)
         host.give_subordinate_ids()
         done = host.run(user=user, driver="local_snapshots")
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.slow
+def test_a_machine_that_fails_to_boot_or_is_left_halted_can_be_started(site, monkeypatch):
+    def refuse(*_):
+        raise PassingFailure("no boot")
+
+    site.snapshots.save("first", site.tokens, [])
+    with monkeypatch.context() as patch:
+        patch.setattr(Sandbox, "boot", refuse)
+        with pytest.raises(PassingFailure, match="no boot"):
+            site.snapshots.resume(site.tokens)
+        site.snapshots.resume(site.tokens)
+    site.cloud.start_instance(site.machine.id, site.machine.token)
+    assert site.run("echo up") == "up"
+
+    site.snapshots.save("second", site.tokens, [])
+    site.cloud.start_instance(site.machine.id, site.machine.token)
+    assert site.run("echo up") == "up"
 
 
 @pytest.mark.slow

@@ -183,6 +183,7 @@ class LocalCloud:
             with os_errors_as_transient(), box.held() as exists:
                 if exists:
                     box.allow_boot()
+                    box.end_halt()  # A restored backup may know nothing of the snapshot.
                 if box.may_boot:
                     box.boot(self._boot_config(box.record, hub))
 

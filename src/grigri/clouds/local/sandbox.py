@@ -222,17 +222,23 @@ class Sandbox:
         self._kept_off.unlink(missing_ok=True)
 
     def halt(self) -> None:
-        """Let nothing but `resume` boot it again."""
+        """Let nothing boot it again before `end_halt`."""
         with self.held() as exists:
             if exists and not self.is_halted:
                 write_durably(self._halted, b"", 0o644)
 
+    def end_halt(self) -> None:
+        self._halted.unlink(missing_ok=True)
+
     def resume(self, config: BootConfig) -> None:
+        """One that fails to boot is an ordinary stopped machine, and holds up no second try."""
         with self.held() as exists:
             if exists and self.is_halted:
-                if self.state == "stopped" and not self.is_kept_off:
-                    self.boot(config)
-                self._halted.unlink()
+                try:
+                    if self.state == "stopped" and not self.is_kept_off:
+                        self.boot(config)
+                finally:
+                    self.end_halt()
 
     def begin_shutdown(self) -> None:
         """Ask its systemd to stop its services and power off. One that is rebooting misses that."""
