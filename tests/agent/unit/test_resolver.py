@@ -9,6 +9,7 @@ from grigri.agent.unit.local_state import LocalState, RemoteState, after_hook
 from grigri.agent.unit.resolver import next_hook, next_step, takes_new_charm
 from grigri.domain.faults import Fault
 from grigri.domain.status import HookFailure
+from grigri.wire.secrets import SecretNotice, SecretsView
 from grigri.wire.view import Resolution
 from tests.agent.views import relation, unit
 
@@ -131,6 +132,16 @@ def test_a_dying_peer_departs_itself_and_leaves_only_after_remove():
     walk.change(life="dying")
     assert next_hook(walk.local, walk.remote).departing_unit == "app/0"
     assert walk.settle() == ["ring-relation-departed app/1", "stop", "remove", "Leave"]
+
+
+def test_a_dying_unit_breaks_its_other_relations_while_it_still_sees_its_peers():
+    peers = relation(0, "ring", "peer", members={"app/1": 1})
+    walk = settled(unit(peers, relation(members={"pg/0": 1})))
+    walk.change(life="dying")
+    assert [step for step in walk.settle() if "relation" in step] == [
+        *("db-relation-departed pg/0", "db-relation-broken"),
+        "ring-relation-departed app/1",
+    ]
 
 
 def test_the_implicit_endpoint_enters_and_leaves_without_hooks():
@@ -258,6 +269,29 @@ def test_what_follows_a_failed_hook(resolution, forced, conditions, step, new_fi
     remote = RemoteState(view, **conditions)
     assert next_step(LocalState(installed=True), failed, remote) == step
     assert takes_new_charm(step, failed, remote) == new_files
+
+
+ROTATE = Hook("secret-rotate", secret="secret:key")
+OWN_NOTICE = SecretsView.of([SecretNotice("secret-rotate", ROTATE.secret, "", serial=1)])
+
+
+@pytest.mark.parametrize(
+    ("hook", "fields", "is_retried"),
+    [
+        (Hook("leader-elected"), {"leader": True}, True),
+        (Hook("leader-elected"), {"leader": False}, False),
+        (ROTATE, {"leader": True}, True),
+        (ROTATE, {"leader": False}, False),
+        (ROTATE, {"leader": False, "secrets": OWN_NOTICE}, True),
+        (START, {"leader": False}, True),
+    ],
+)
+def test_a_failed_hook_of_the_leader_is_not_retried_on_a_follower(hook, fields, is_retried):
+    failed = Failed(hook, HookFailure(hook.name, "exit status 1"), revision=7)
+    local, remote = LocalState(installed=True, leader=hook == ROTATE), RemoteState(unit(**fields))
+    assert next_step(local, failed, remote) is None
+    step = next_step(local, failed, replace(remote, retry_due=True))
+    assert step == (hook if is_retried else Skip(hook))
 
 
 def test_skipping_a_failed_upgrade_does_not_skip_a_later_refresh():

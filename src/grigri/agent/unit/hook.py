@@ -98,7 +98,7 @@ class Resign:
 
 @frozen
 class Skip:
-    """Count a failed hook as done, as `resolved --no-retry` asks."""
+    """Count a failed hook as done, for `resolved --no-retry` or as it may not run again."""
 
     hook: Hook
 

@@ -10,9 +10,10 @@
 - A relation that a restore or a forced removal took away is broken before another is created.
   So is a dying one, if the two together would be past their endpoint's limit.
 - A unit enters a relation before its created hook, and leaves after its last. A dying unit
-  stays among its peers until it is removed, as stop and remove may read their data.
+  stays among its peers until it is removed, as stop and remove may read their data. It sees them
+  depart only after its other relations are broken.
 - A failed hook holds up all others until it is retried with success, or a user skips it.
-  It is not retried with a charm that lacks its endpoint.
+  It is not retried with a charm that lacks its endpoint, nor on a follower if it was the leader's.
 
 Juju leaves some orders open, as it goes through Go maps: which relation is created next, which
 relation has its next hook (though peer relations come last), which storage, and which secret.
@@ -62,9 +63,23 @@ def next_step(local: LocalState, failed: Failed | None, remote: RemoteState) -> 
     is_forced = remote.unit.charm.forced and not remote.has_charm
     if (resolution or is_forced) and has_lost_endpoint(failed.hook, remote.unit):
         return Skip(failed.hook)
-    if resolution:
-        return failed.hook if resolution.retry else Skip(failed.hook)
-    return failed.hook if is_forced or remote.retry_due or not failed.attempts else None
+    if not (resolution or is_forced or remote.retry_due or not failed.attempts):
+        return None
+    if (resolution and not resolution.retry) or _was_the_leaders(failed.hook, local, remote.unit):
+        return Skip(failed.hook)
+    return failed.hook
+
+
+def _was_the_leaders(hook: Hook, local: LocalState, unit: UnitView) -> bool:
+    """Whether it fell to the unit only as the leader, which it no longer is."""
+    if unit.leader:
+        return False
+    if hook.kind in ("secret-rotate", "secret-expired", "secret-remove"):
+        # The notices of an application's secret go with the lead.
+        return local.leader and hook.secret not in {
+            each.uri for each in unit.secrets.notices if each.kind == hook.kind
+        }
+    return hook.kind == "leader-elected"
 
 
 def takes_new_charm(step: object, failed: Failed | None, remote: RemoteState) -> bool:
@@ -207,8 +222,11 @@ def _known_relations(local: LocalState, unit: UnitView) -> Iterator[Step]:
         ending = "dying" in (relation.life, unit.life)
         if ending and relation.entered and number not in local.relations:
             yield Leave(number)
-    for number, known in sorted(local.relations.items()):
-        yield from _relation_steps(number, known, unit)
+    numbers = sorted(local.relations)
+    if unit.life == "dying":
+        numbers.sort(key=lambda number: local.relations[number].peer)
+    for number in numbers:
+        yield from _relation_steps(number, local.relations[number], unit)
 
 
 def _relation_steps(number: int, known: RelationState, unit: UnitView) -> Iterator[Step]:
