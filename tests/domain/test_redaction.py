@@ -26,6 +26,8 @@ def test_a_value_is_found_however_it_is_written(write):
         (["first line\nsecond line"], "1 first line\n2 second line", "1 <redacted>\n2 <redacted>"),
         ([], "pg://me:hush@db/x", "pg://me:<redacted>@db/x"),
         ([], '{"password": "hush"}', '{"password": "<redacted>"}'),
+        ([], r'"{\"password\": \"hush\"}"', r'"{\"password\": \"<redacted>"}"'),
+        ([], "password    =\thush", "password    =\t<redacted>"),
         ([], "-----BEGIN EC PRIVATE KEY-----\nx\n-----END EC PRIVATE KEY-----!", "<redacted>!"),
     ],
 )

@@ -17,9 +17,12 @@ _SHORTEST = 4
 _SHORTEST_INSIDE_WORDS = 8
 _PIECE = 16
 _SAMPLE = _PIECE // 2
+_QUOTE = r"""(?:\\*["'])?"""  # escaped, in JSON that is inside JSON
 _LOOKALIKES = (
     URL_PASSWORD,
-    re.compile(r"""(?:passw(?:or)?d|token|api.?key)["']? ?[=:] ?["']?([^\s"']+)""", re.I),
+    re.compile(
+        rf"""(?:passw(?:or)?d|token|api.?key){_QUOTE}[ \t]*[=:][ \t]*{_QUOTE}([^\s"']+)""", re.I
+    ),
     re.compile(
         r"(-----BEGIN [A-Z ]*PRIVATE KEY-----(?:.{0,16000}?PRIVATE KEY-----|.{0,4000}))", re.S
     ),
