@@ -56,6 +56,7 @@ class Checkpoint:
             if self._change:
                 with uninterrupted():
                     self._put_back()
+                self._await_reboot()
 
     def restore(self) -> None:
         """Return once the model has settled."""
@@ -86,6 +87,9 @@ class Checkpoint:
         except GrigriError as error:
             cause = f"cannot put the model back: {error.cause}"
             raise GrigriError(cause, cure=_PUT_BACK) from error
+
+    def _await_reboot(self) -> None:
+        """Ctrl-C may end this, as nothing is left to undo and a charm may hang at boot."""
         try:
             waiting.wait(self._client, timeout=self._timeout)
         except (waiting.Failed, waiting.TimedOut) as error:
