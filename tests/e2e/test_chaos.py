@@ -2,12 +2,14 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 from pathlib import Path
 
 from tests.chaos.cases import CASES
 from tests.support.cli import PROGRAM
+from tests.support.shell_charms import write_shell_charm
 
 
 def facts(grigri):
@@ -59,6 +61,20 @@ def test_hooks_that_a_charm_lacks_neither_fail_a_step_nor_stop_its_commands(grig
     )
     [step] = json.loads(found.stdout)["finding"]["steps"]
     assert "update-status" not in step["command"]
+
+
+def test_the_hooks_that_a_check_causes_are_waited_for(grigri, tmp_path):
+    script = '[ $hook != config-changed ] || [ "$(config-get n)" = 0 ] || { sleep 1; exit 1; }'
+    files = {
+        "metadata.yaml": "name: slow\nsummary: s\ndescription: d\n",
+        "config.yaml": "options: {n: {type: int, default: 0}}\n",
+    }
+    grigri("deploy", write_shell_charm(tmp_path, script, files))
+    grigri.wait()
+
+    refusal = grigri.refused("chaos", "--check", f"{shlex.quote(PROGRAM)} config slow n=1")
+
+    assert 'before any step, hook "config-changed" of slow/0 failed' in refusal
 
 
 def test_a_service_that_the_snapshot_stops_for_good_is_a_finding(grigri, tmp_path):

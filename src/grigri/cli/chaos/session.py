@@ -125,6 +125,8 @@ class Session:
 
     def _run_check(self) -> Finding | None:
         finding = self.check.run() if self.check else None
+        if self.check and not finding:
+            self.settle()  # A check may cause hooks, as when it runs an action.
         self._check_hooks()
         return finding
 
