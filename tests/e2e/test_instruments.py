@@ -1,8 +1,11 @@
 """fire, set-leader and injected faults, with real hooks. The tests share one model, in order."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.support.shell_charms import write_shell_charm
+from tests.support.waiting import eventually
 
 METADATA = """\
 name: probe
@@ -125,3 +128,17 @@ def test_a_fault_of_an_application_meets_the_install_of_a_new_unit(model):
     model.wait()
     assert notes(model, "db/2")[:3] == ["install", "install", "out-relation-created"]
     assert "install on db/2" in model("faults")
+
+
+def test_a_fired_hook_does_not_run_once_its_relation_has_gone(model):
+    prepare(model)
+    [blocker] = model.json("exec", "-u", "web/0", "--background", "sleep 600").values()
+    eventually(lambda: "running" in model("operations", "--units", "web/0"))
+    with ThreadPoolExecutor() as pool:
+        fired = pool.submit(model.run, "fire", "web/0", "in-relation-created")
+        eventually(lambda: "pending" in model("operations", "--units", "web/0"))
+        model("remove-relation", "web", "db")
+        model("cancel-task", blocker["id"])
+    assert "the unit left relation 0 before its turn" in fired.result().stderr
+    model.wait()
+    assert "in-relation-created" not in notes(model, "web/0")

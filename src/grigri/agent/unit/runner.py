@@ -44,7 +44,7 @@ from grigri.wire.codec import decode
 from grigri.wire.faults import TriggerFault
 from grigri.wire.hooks import CommitHook, HookWrites, SetStatus
 from grigri.wire.leadership import ResignLeadership
-from grigri.wire.view import TaskView, View
+from grigri.wire.view import TaskView, UnitView, View
 
 _ERROR_BYTES = 4096  # of the end of an action's stderr, where a shell says why it stopped
 _STATUS_DURING = {
@@ -57,6 +57,22 @@ def fired_hook(task: TaskView) -> Hook | None:
     """The hook that the task stands for, if `fire` asked for it."""
     is_hook = task.action.startswith(HOOK_ACTION_PREFIX)
     return decode(Hook, task.parameters["hook"]) if is_hook else None
+
+
+def lost_context(hook: Hook, unit: UnitView) -> str:
+    """What has changed since `fire` was accepted, so that the unit could not have this hook."""
+    if hook.kind == "leader-elected" and not unit.leader:
+        return "the unit lost the lead"
+    if hook.storage and hook.storage not in unit.storage:
+        return f"storage {hook.storage} was detached"
+    if hook.relation is None:
+        return ""
+    relation = unit.relations.get(hook.relation)
+    if relation is None or not relation.entered:
+        return f"the unit left relation {hook.relation}"
+    if hook.remote_unit and hook.remote_unit not in relation.members:
+        return f"{hook.remote_unit} left relation {hook.relation}"
+    return ""
 
 
 class Runner:
@@ -137,6 +153,10 @@ class Runner:
 
     def _fire(self, hook: Hook, task: TaskView, view: View) -> None:
         """It runs as a task, so the resolver's state stays as it is, however the hook ends."""
+        if cause := lost_context(hook, view.units[self._unit]):
+            refusal = CommandResult("failed", f"it did not run, as {cause} before its turn")
+            self._run_shell(self._context(view, None), lambda _: refusal, task.id)
+            return
         program, context = self._program("hooks", hook.name), self._context(view, hook)
         run = partial(run_task, self._services, task, self.charm, program=program)
         self._began = time.monotonic()

@@ -20,7 +20,7 @@ from grigri.client import Client, waiting
 from grigri.client.hook_runs import HookFeed
 from grigri.client.tasks import follow_tasks, late_receivers
 from grigri.domain.errors import GrigriError
-from grigri.domain.faults import INJECTED_FAILURE
+from grigri.domain.faults import INJECTED_FAILURE, MAX_SECONDS
 from grigri.domain.names import application_of
 from grigri.wire.snapshot import ModelSnapshot, ReadSnapshot
 from grigri.wire.tasks import FireHook
@@ -74,6 +74,8 @@ class Session:
         options = [f"--model={self.client.controller}:{self.client.model}"]
         if flag := _TIME_LIMITS.get(name):
             options.append(f"--{flag}={math.ceil(self._timeout)}s")
+        if name == "inject-fault":  # It must last for its whole step, which then clears it.
+            options.append(f"--duration={MAX_SECONDS:.0f}s")
         try:
             with redirect_stdout(output), redirect_stderr(output):
                 command.run(parse(command, [*options, *words]))
