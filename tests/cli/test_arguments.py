@@ -165,7 +165,8 @@ def test_the_log_is_filtered_by_names_that_look_like_tags_or_like_each_other(wor
     for name in names:
         for form in (name, f"{name}/0", f"{name}/*", f"unit-{name}-0"):
             assert logged("-i", form) == [name]
-    assert logged("-x", "web", "-x", "0") == [name for name in names if name != "web"]
+    others = logged("-x", "web", "-x", "0", "-x", "controller-0")
+    assert others == [name for name in names if name != "web"]
     assert logged("-i", "machine-*") == logged("-i", "machine-0") == ["host"]
     assert logged("-i", "web*") == ["web", "web-2fa"]
     assert logged("-i", "*-2fa-*") == ["web-2fa"]

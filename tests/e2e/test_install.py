@@ -18,7 +18,7 @@ UV = find_uv_bin()
 IMPORT_EVERYTHING = """
 import importlib, pkgutil, grigri
 for module in pkgutil.walk_packages(grigri.__path__, "grigri."):
-    if not module.name.endswith((".__main__", ".env")):
+    if not module.name.endswith((".__main__", ".env", ".pytest_plugin")):
         importlib.import_module(module.name)
 """
 

@@ -61,6 +61,7 @@ compdef _grigri grigri
 
 _FISH = """\
 function __grigri_names
+    command -q grigri; or return
     set -g __grigri_found (printf %s (commandline -cp | string collect) |
         command grigri completion fish --names 2>/dev/null)
     set -q __grigri_found[1]
