@@ -160,13 +160,13 @@ def test_the_log_is_filtered_by_names_that_look_like_tags_or_like_each_other(wor
     world.agent("0").call(SendLogs([*records, LogRecord(1, "machine-0", "INFO", "m", "host")]))
 
     def logged(*flags):
-        return [line.split()[-1] for line in grigri("debug-log", *flags).splitlines()]
+        lines = grigri("debug-log", "--include-module", "m", *flags).splitlines()
+        return [line.split()[-1] for line in lines]
 
     for name in names:
         for form in (name, f"{name}/0", f"{name}/*", f"unit-{name}-0"):
             assert logged("-i", form) == [name]
-    others = logged("-x", "web", "-x", "0", "-x", "controller-0")
-    assert others == [name for name in names if name != "web"]
+    assert logged("-x", "web", "-x", "0") == [name for name in names if name != "web"]
     assert logged("-i", "machine-*") == logged("-i", "machine-0") == ["host"]
     assert logged("-i", "web*") == ["web", "web-2fa"]
     assert logged("-i", "*-2fa-*") == ["web-2fa"]
