@@ -20,12 +20,10 @@ from tests.support.world import PLAIN, SIDECAR
 # Bookkeeping, parts of what a plan does name, and what no planned request writes.
 UNFORMATTED_TABLES = """
 answers audit_entries blob_chunks blobs change_entries charms clouds consumers controller
-controller_settings
-counters credentials health_checks heartbeats jobs leases log_allowances log_entries machine_keys
-marks mirror_marks nodes operations past_resources past_revisions payloads presences
-relation_members relation_sides
-retired_tokens retired_volumes saas secret_consumers secret_updates sites status_events
-task_log_lines unit_states uploads
+controller_settings counters credentials health_checks heartbeats jobs leases log_allowances
+log_entries machine_keys marks mirror_marks nodes operations past_resources past_revisions payloads
+presences relation_members relation_sides retired_tokens retired_volumes saas secret_consumers
+secret_updates sites snapshot_blobs snapshot_pieces status_events task_log_lines unit_states uploads
 """
 
 
