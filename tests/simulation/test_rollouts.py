@@ -193,11 +193,6 @@ CASES = {
     "a pause": (pause, "change while it is paused", (job, "MOVING", UNFINISHED)),
     "its reason": (pause, "why does not explain", (explaining, "rollout_causes", lambda *_: [])),
     "its end": (pause, "convergence: the rollout of plain is running", (progress, "MOVING", ())),
-    "an outage": (
-        lose_the_store_for_a_while,
-        "a good one fails",
-        (timekeeper, "restart_timeouts", lambda _model: None),
-    ),
 }
 
 
@@ -207,3 +202,11 @@ def test_a_script_passes_only_with_its_safeguard(script, violation, without, mon
     monkeypatch.setattr(*without)
     with pytest.raises(Violation, match=violation):
         Run(0, weather=CALM).play(script)
+
+
+def test_an_outage_fails_a_good_rollout_only_without_its_safeguards(monkeypatch):
+    Run(0, weather=CALM).play(lose_the_store_for_a_while)
+    monkeypatch.setattr(timekeeper, "restart_timeouts", lambda _model: None)
+    monkeypatch.setattr(job, "_without_unwatched_time", lambda _model, rollout: rollout)
+    with pytest.raises(Violation, match="a good one fails"):
+        Run(0, weather=CALM).play(lose_the_store_for_a_while)

@@ -189,6 +189,17 @@ def test_a_failing_check_ends_on_time_however_often_the_controller_restarts(worl
     assert "not healthy within 20s: the check failed" in rollout(world).failure
 
 
+def test_a_short_outage_does_not_count_against_a_batch(world):
+    deploy(world, units=1)
+    roll(world, timeout=10)
+    set_status(world, 0, "maintenance")
+    world.now += 15
+    world.advance(2)
+    assert rollout(world).state == "running"
+    world.advance(10)
+    assert rollout(world).state != "running"
+
+
 def test_time_counts_only_while_the_controller_runs_and_the_rollout_is_not_paused(world):
     deploy(world, units=1)
     roll(world, timeout=10)

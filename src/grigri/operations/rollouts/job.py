@@ -17,16 +17,19 @@ from grigri.operations.rollouts.turns import begin_batch, release_units, reset_g
 from grigri.operations.scope import ModelScope
 from grigri.operations.tasks.tasks import enqueue
 from grigri.store.records.applications import Application, Unit
+from grigri.store.records.jobs import Job
 from grigri.store.records.rollouts import Rollout
 
 POLL_SECONDS = 1.0
 _MOST_UNHEALTHY = 20
+_SHORTEST_OUTAGE = 5.0
 
 
 def advance_rollout(model: ModelScope, application: str) -> float | None:
     rollout = model.get(Rollout, application)
     if rollout is None or rollout.state not in MOVING:
         return None
+    rollout = _without_unwatched_time(model, rollout)
     snapshot = observe(model, rollout)
     rollout = _without_removed(model, rollout, {unit.name for _, unit in snapshot.batch})
     match step := next_step(replace(snapshot, deadline=rollout.deadline)):
@@ -48,6 +51,15 @@ def advance_rollout(model: ModelScope, application: str) -> float | None:
                 _finish(model, rollout)
             return None
     return model.now + POLL_SECONDS
+
+
+def _without_unwatched_time(model: ModelScope, rollout: Rollout) -> Rollout:
+    """An outage that is too short to reset a model's timers may still outlast a batch's limit."""
+    job = model.get(Job, "rollout", rollout.application)
+    if job is None or (late := model.now - job.due) < _SHORTEST_OUTAGE:
+        return rollout
+    deadline = min(rollout.deadline + late, model.now + rollout.policy.timeout)
+    return model.update(rollout, deadline=deadline)
 
 
 def _without_removed(model: ModelScope, rollout: Rollout, alive: set[str]) -> Rollout:
