@@ -20,7 +20,7 @@ from grigri.cli.flags.settings import (
     read_pairs,
     read_settings_file,
 )
-from grigri.client import charm_sources
+from grigri.client.charms import charm_sources
 from grigri.client.config.cloud_formats import parse_cloud
 from grigri.client.config.clouds import ClientClouds, keyrings_in, read_entries
 from grigri.clouds.settings import model_settings

@@ -6,7 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from grigri.client.api import Client
-from grigri.client.charm_sources import Located, download, held_charm, is_bundle, local_path, upload
+from grigri.client.charms.charm_sources import (
+    Located,
+    download,
+    held_charm,
+    is_bundle,
+    local_path,
+    upload,
+)
 from grigri.domain.bases import Runtime
 from grigri.domain.errors import Invalid, Unsupported, quoted
 from grigri.wire.applications import ChooseRuntime, Deploy

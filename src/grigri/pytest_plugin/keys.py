@@ -15,7 +15,7 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from grigri.charms import tree
 from grigri.charms.ignore import source_files
 from grigri.charms.source import reporting_os_errors
-from grigri.client.charm_sources import digest_of
+from grigri.client.charms.charm_sources import digest_of
 
 # Beside a charm's source, these change as its tests are written and run.
 _NOT_OF_THE_CHARM = ("tests", ".logs")

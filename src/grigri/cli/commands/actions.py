@@ -17,10 +17,7 @@ from grigri.cli.command import (
     output_flags,
 )
 from grigri.cli.flags.settings import read_pairs, read_settings_file
-from grigri.cli.output import show, show_verbatim
-from grigri.cli.render.table import table
-from grigri.cli.render.task_results import plain_results
-from grigri.cli.task_runs import (
+from grigri.cli.following.task_runs import (
     BACKGROUND,
     await_tasks,
     check_background,
@@ -28,6 +25,9 @@ from grigri.cli.task_runs import (
     show_scheduled,
     wait_time,
 )
+from grigri.cli.output import show, show_verbatim
+from grigri.cli.render.table import table
+from grigri.cli.render.task_results import plain_results
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.charm import Action

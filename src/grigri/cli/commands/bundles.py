@@ -11,13 +11,13 @@ from grigri.cli.command import MODEL, Arguments, Command
 from grigri.cli.first_use import model_client
 from grigri.cli.flags.bundles import machine_map, with_storage
 from grigri.cli.flags.rollouts import rollout_policy
+from grigri.cli.following.rollouts import following_rollouts
 from grigri.cli.output_files import writing
 from grigri.cli.prompts import confirm_plan
 from grigri.cli.render.yaml_text import to_yaml
-from grigri.cli.rollouts import following_rollouts
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.client.bundle_charms import identify_charms, upload_charms
+from grigri.client.charms.bundle_charms import identify_charms, upload_charms
 from grigri.domain.bundles.bundle import Bundle
 from grigri.domain.bundles.difference import Difference
 from grigri.domain.documents import Json, without_blanks

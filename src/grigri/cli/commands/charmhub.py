@@ -17,7 +17,7 @@ from grigri.cli.output_files import writing
 from grigri.cli.render.listings import found_document, found_table, info_document, info_text
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
-from grigri.client.store_entries import store_at, store_of, wanted_charm
+from grigri.client.charms.store_entries import store_at, store_of, wanted_charm
 from grigri.domain.charm_urls import ARCHITECTURES, parse_channel
 from grigri.domain.errors import Invalid, Misuse, quoted
 from grigri.domain.flags import Flag, switch

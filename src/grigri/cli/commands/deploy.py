@@ -10,7 +10,7 @@ from grigri.cli.flags.machines import BASE, CONSTRAINTS, SERIES, TO, chosen_base
 from grigri.cli.flags.rollouts import ROLLOUT_FLAGS
 from grigri.cli.flags.ssh_hosts import register_hosts
 from grigri.cli.terminal import terminal
-from grigri.client.charm_sources import Located, download, is_bundle, is_held, local_path
+from grigri.client.charms.charm_sources import Located, download, is_bundle, is_held, local_path
 from grigri.client.deploying import prepare_deploy
 from grigri.domain.errors import Misuse
 from grigri.domain.flags import Flag, switch

@@ -5,9 +5,9 @@ import time
 
 from grigri.cli.changes import show_plan
 from grigri.cli.command import DRY_RUN, MODEL, UTC, Arguments, Command, count, output_flags
+from grigri.cli.following.task_runs import await_tasks, check_in_time, wait_time
 from grigri.cli.output import show, show_streams
 from grigri.cli.render.task_results import printed_streams, task_document
-from grigri.cli.task_runs import await_tasks, check_in_time, wait_time
 from grigri.client import Client
 from grigri.domain.errors import GrigriError
 from grigri.domain.flags import Flag

@@ -15,10 +15,10 @@ from grigri.cli.command import (
     count,
     output_flags,
 )
+from grigri.cli.following.task_runs import await_tasks, check_in_time, wait_time
 from grigri.cli.output import show, show_streams
 from grigri.cli.render.operations import operation_document, operations_table
 from grigri.cli.render.task_results import cancelled_document, plain_results, task_document
-from grigri.cli.task_runs import await_tasks, check_in_time, wait_time
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import Misuse

@@ -6,10 +6,10 @@ from grigri.cli.changes import submit
 from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command
 from grigri.cli.flags import charms as flags
 from grigri.cli.flags.rollouts import NO_WAIT, ROLLOUT_FLAGS, rollout_policy
-from grigri.cli.rollouts import following_rollouts
+from grigri.cli.following.rollouts import following_rollouts
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.client.charm_sources import (
+from grigri.client.charms.charm_sources import (
     Located,
     PreparedCharm,
     download,
@@ -17,7 +17,7 @@ from grigri.client.charm_sources import (
     local_path,
     upload,
 )
-from grigri.client.kept_revisions import kept_charm, kept_url, names_kept_charm
+from grigri.client.charms.kept_revisions import kept_charm, kept_url, names_kept_charm
 from grigri.domain.bases import parse_base
 from grigri.domain.errors import GrigriError, Invalid, Misuse, NotFound, quoted
 from grigri.domain.flags import Flag, switch
@@ -210,7 +210,7 @@ def _changes_more(args: Arguments) -> bool:
 def _watch(client: Client, args: Arguments, folder: Path) -> None:
     from watchfiles import watch
 
-    from grigri.cli.hook_report import HookReport
+    from grigri.cli.following.hook_report import HookReport
 
     client.call(GetCharmSource(args.words[0]))  # No save would cure a wrong name.
     terminal.warned = set()

@@ -12,8 +12,8 @@ from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.client.charm_sources import is_revision, upload_resource
-from grigri.client.store_entries import store_of, wanted_charm
+from grigri.client.charms.charm_sources import is_revision, upload_resource
+from grigri.client.charms.store_entries import store_of, wanted_charm
 from grigri.domain.charm_urls import CharmUrl
 from grigri.domain.documents import Json, without_blanks
 from grigri.domain.times import rfc3339, timestamp

@@ -16,8 +16,7 @@ from grigri.cli.command import (
     comma_separated,
     output_flags,
 )
-from grigri.cli.render.task_results import plain_output
-from grigri.cli.task_runs import (
+from grigri.cli.following.task_runs import (
     BACKGROUND,
     await_tasks,
     check_background,
@@ -25,6 +24,7 @@ from grigri.cli.task_runs import (
     show_scheduled,
     wait_time,
 )
+from grigri.cli.render.task_results import plain_output
 from grigri.client import Client
 from grigri.domain.errors import Misuse
 from grigri.domain.flags import Flag, switch

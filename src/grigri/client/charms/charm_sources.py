@@ -128,7 +128,7 @@ def download(
     client: Client, reference: str, channel: str | None, revision: int | None, wish: ChooseRuntime
 ) -> Located:
     from grigri.charms.charmhub.entries import look_up
-    from grigri.client.store_entries import store_of, wanted_charm
+    from grigri.client.charms.store_entries import store_of, wanted_charm
 
     url = wanted_charm(reference, revision, wish.base)
     base = str(url.base) if url.base else None
@@ -200,7 +200,7 @@ def _build(client: Client, located: Located, runtime: Runtime) -> Path:
         return base_root(base, notices.progress, client)
 
     def store_url() -> str:
-        from grigri.client.store_entries import store_url_of
+        from grigri.client.charms.store_entries import store_url_of
 
         return store_url_of(client)
 

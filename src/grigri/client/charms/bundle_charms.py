@@ -6,7 +6,7 @@ from pathlib import Path
 
 from grigri.charms.source import read_charm
 from grigri.client.api import Client
-from grigri.client.charm_sources import (
+from grigri.client.charms.charm_sources import (
     Located,
     archive_of,
     digest_of,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from grigri.client.api import Client
-from grigri.client.charm_sources import PreparedCharm, held_charm, is_held, uploaded_charm
+from grigri.client.charms.charm_sources import PreparedCharm, held_charm, is_held, uploaded_charm
 from grigri.domain.bundles.bundle import held_digest
 from grigri.domain.errors import NotFound, quoted
 from grigri.wire.applications import ChooseRuntime
