@@ -1,5 +1,7 @@
 """Errors. Each has a cause and, where one is known, a cure; it prints as one line."""
 
+from collections.abc import Sequence
+
 
 class GrigriError(Exception):
     """A failure that the user can understand without a traceback."""
@@ -110,3 +112,9 @@ def quoted(text: object, limit: int = 120) -> str:
     whole = str(text)
     shown = escaped(whole[:limit])
     return f'"{shown}…"' if len(whole) > limit else f'"{shown}"'
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """The first of them, and a count of the rest: `a, b and 3 more`."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

@@ -5,6 +5,7 @@ from textwrap import wrap
 from grigri.cli.render.colors import BOLD, CYAN, RED, YELLOW, paint
 from grigri.cli.render.text import abridged, one_line, printable
 from grigri.domain.documents import Json
+from grigri.domain.errors import first_few
 from grigri.domain.suggested_commands import unbroken
 from grigri.wire.why import Cause
 
@@ -23,8 +24,7 @@ def cause_text(cause: Cause, color: bool) -> str:
         lines.append(f"  {branch}{link.kind} {one_line(link.entity)} ({link.state}){said}")
     lines += [f"    │ {printable(line)}" for line in cause.evidence]
     if held := cause.holds_up:
-        more = f" and {len(held) - _MOST_NAMED} more" if len(held) > _MOST_NAMED else ""
-        lines.append(f"  Holds up: {', '.join(held[:_MOST_NAMED])}{more}")
+        lines.append(f"  Holds up: {first_few(held, _MOST_NAMED)}")
     advice = wrap(unbroken(cause.advice), 78, break_on_hyphens=False, break_long_words=False)
     lines += [f"  {line}".replace("\xa0", " ") for line in advice]
     lines += [f"    {painted(one_line(cure), CYAN)}" for cure in cause.cures]

@@ -11,7 +11,7 @@ from grigri.domain.bundles.faults import Faults
 from grigri.domain.bundles.matching import Targets, host_of
 from grigri.domain.bundles.pruning import plan_pruning
 from grigri.domain.charm import CharmMeta
-from grigri.domain.errors import Conflict, quoted
+from grigri.domain.errors import Conflict, first_few, quoted
 from grigri.domain.names import natural_order
 from grigri.operations.bundles.comparing import (
     compare,
@@ -176,9 +176,8 @@ class Pruner:
                 _destroy(model, each.id)
             return
         if lost := [f"{each.id} of {each.unit}" for each in going if not each.is_volume]:
-            more = f" and {len(lost) - _MOST_NAMED} more" if len(lost) > _MOST_NAMED else ""
             raise Conflict(
-                f"storage {', '.join(lost[:_MOST_NAMED])}{more} cannot outlive its unit",
+                f"storage {first_few(lost, _MOST_NAMED)} cannot outlive its unit",
                 cure="keep the unit in the bundle, or add --destroy-storage to lose the data",
             )
         for each in going:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from grigri.domain.errors import first_few
 from grigri.domain.rollouts.policy import MOVING, UNFINISHED
 from grigri.domain.status import clipped
 from grigri.operations.dry_run.formatters import formatter
@@ -41,8 +42,7 @@ def record_progress(model: ModelScope, rollout: Rollout, step: str = "", **chang
 
 
 def listed(units: Sequence[str]) -> str:
-    more = len(units) - _MOST_NAMED
-    return ", ".join(units[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+    return first_few(units, _MOST_NAMED)
 
 
 def rollout_status(rollout: Rollout) -> RolloutStatus:
