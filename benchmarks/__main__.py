@@ -17,7 +17,7 @@ BENCHMARKS = {
     "idle-controller": "commands:idle_controller",
     "model-cycles": "memory:model_cycles",
     "large-requests": "memory:large_requests",
-    "hooks": "hooks:hooks",
+    "hooks": "ops_hooks:hooks",
     "hook-tool": "hooks:hook_tool",
     "config": "hooks:config_to_hook",
     "peers": "hooks:peers",
