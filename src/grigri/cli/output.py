@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 
@@ -11,6 +10,7 @@ from grigri.cli.render.text import printable
 from grigri.cli.terminal import terminal
 from grigri.domain.errors import Misuse, failing_to
 from grigri.domain.flags import boolean
+from grigri.wire import plain_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ _REVEALING = ("reveal", "show_secrets", "show_password")
 def show(args: Arguments, document: object, own_format: Callable[[], str] | None = None) -> None:
     """Write the document as JSON or YAML, or else as the command's own format renders it."""
     if args.format == "json":
-        text = json.dumps(document, separators=(",", ":")) + "\n"
+        text = plain_json.dumps(document) + "\n"
     elif args.format == "yaml" or own_format is None:
         from grigri.cli.render.yaml_text import to_yaml
 

@@ -6,7 +6,6 @@ socket. A request that is interrupted is sent again, to any node, under an idemp
 
 from __future__ import annotations
 
-import json
 import os
 import time
 
@@ -15,7 +14,7 @@ from grigri.client.config.targets import choose_controller, choose_model
 from grigri.client.node_folders import owner_sockets, prefer_socket
 from grigri.domain.errors import Interrupted, Invalid, Unavailable, quoted
 from grigri.domain.variables import defaults_from_environment
-from grigri.wire import paths, releases
+from grigri.wire import paths, plain_json, releases
 from grigri.wire.connection import Connection, Unreachable
 
 TYPE_CHECKING = False
@@ -97,7 +96,7 @@ class Client:
     def call_route(self, route: str, **fields: object) -> Any:
         """`call` for a model's request, without the cost of importing its class."""
         path = paths.model_path(self.model, route) + releases.SUFFIX
-        body, key = json.dumps(fields).encode(), _new_key()
+        body, key = plain_json.dumps(fields).encode(), _new_key()
         return self._with_retry(lambda: self._connection.post(path, body, key=key))
 
     def upload_charm(self, path: str | os.PathLike[str]) -> str:

@@ -1,6 +1,10 @@
 """Errors. Each has a cause and, where one is known, a cure; it prints as one line."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
 
 
 class GrigriError(Exception):

@@ -1,6 +1,4 @@
-"""Other people's text, made safe to show."""
-
-import re
+"""Other people's text, made safe to show. Most of it is plain, and needs no import of `re`."""
 
 MAX_CELL_LENGTH = 120
 
@@ -12,6 +10,8 @@ def printable(text: str) -> str:
     """Without escape codes, and with no control character but newline and tab."""
     if text.isprintable():
         return text
+    import re
+
     text = re.sub(_ESCAPE_CODE, "", text).replace("\r\n", "\n").replace("\r", "\n")
     return "".join(c if c.isprintable() or c in "\n\t" else " " * c.isspace() for c in text)
 
@@ -28,6 +28,8 @@ def abridged(message: str, limit: int = MAX_CELL_LENGTH) -> str:
     whole = one_line(message)
     if len(whole) <= limit:
         return whole
+    import re
+
     lines = [" ".join(line.split()) for line in printable(message).splitlines()]
     cause = next((line for line in reversed(lines[1:]) if re.search(_CAUSE, line)), None)
     if cause is None:

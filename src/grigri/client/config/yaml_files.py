@@ -6,10 +6,10 @@ while that text is the file's, so an edit by hand is always seen.
 
 from __future__ import annotations
 
-import json
 import os
 
 from grigri.domain.errors import Invalid
+from grigri.wire import plain_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def read_mapping(path: str) -> dict[str, Any]:
         return {}
     try:
         with open(_copy_of(path), "rb") as file:
-            copy = json.load(file)
+            copy = plain_json.loads(file.read())
         if copy["source"] == source:
             return dict(copy["content"])
     except (OSError, ValueError, KeyError, TypeError):
@@ -55,6 +55,8 @@ def delete_copy(path: str) -> None:
 
 
 def _parse(path: str, source: str) -> dict[str, Any]:
+    import json
+
     import yaml
 
     try:
@@ -81,7 +83,7 @@ def _keep_copy(path: str, source: str, content: dict[str, Any]) -> None:
     from contextlib import suppress
 
     with suppress(OSError):  # A folder that is read-only costs only speed.
-        _replace(_copy_of(path), json.dumps({"source": source, "content": content}))
+        _replace(_copy_of(path), plain_json.dumps({"source": source, "content": content}))
 
 
 def _replace(path: str, text: str) -> None:
