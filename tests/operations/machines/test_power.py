@@ -28,7 +28,7 @@ from grigri.wire.machines import (
     StartMachines,
     StopMachines,
 )
-from grigri.wire.models import DestroyModel
+from grigri.wire.models import DestroyModel, SetModelConfig
 from grigri.wire.ssh import FindShell
 from grigri.wire.status import AwaitStatus
 from grigri.wire.storage import AddStorage
@@ -222,6 +222,33 @@ def test_a_machine_whose_agent_does_not_come_back_is_down(shop):
         shop.now = model.one(Machine, "2").boot_deadline
     shop.settle()
     assert state(shop, "2")[0] == "down"
+
+
+def test_a_short_boot_timeout_leaves_a_machine_one_lease_to_be_heard(shop):
+    shop.call(SetModelConfig({"boot-timeout": "5s"}))
+    stop(shop, "2")
+    shop.agent("2").silent = True
+    start(shop, "2")
+    shop.advance(50)
+    assert state(shop, "2") == ("pending", "starting: waiting for its agent")
+    shop.advance(15)
+    assert state(shop, "2")[0] == "down"
+
+
+@pytest.mark.parametrize("has_crashed", [False, True])
+def test_a_machine_that_is_booting_can_be_started_again(shop, has_crashed):
+    stop(shop, "2")
+    shop.agent("2").silent = True
+    start(shop, "2")
+    if has_crashed:
+        shop.cloud.power_off("i-3")
+    start(shop, "2")
+    assert state(shop, "2") == ("pending", "starting: waiting for its agent")
+    shop.agent("2").silent = False
+    shop.advance(15)
+    assert state(shop, "2") == ("started", "")
+    shop.advance(1300)
+    assert state(shop, "2") == ("started", "")
 
 
 def test_a_machine_that_something_else_starts_runs_nothing_and_is_stopped_again(shop):

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from grigri.domain.errors import Conflict, failing_to
 from grigri.domain.times import parse_duration
+from grigri.operations.agents.leadership import LEASE_SECONDS
 from grigri.operations.machines import manual_hosts
 from grigri.operations.machines.stopped import require_running
 from grigri.operations.models.logs import write_log
@@ -117,8 +118,7 @@ def record_instance(
     state, message = machine.status.state, machine.status.message
     # Its boot script or its agent may have been heard from already.
     if state == "pending" and machine.life == "alive":
-        deadline = model.now + parse_duration(model.config["boot-timeout"])
-        machine = model.update(machine, boot_deadline=deadline)
+        machine = model.update(machine, boot_deadline=boot_deadline(model, machine))
         if not message.startswith("booting: "):
             message = "booting: waiting for the first word from the instance"
     return set_machine_status(model, machine, state, message, instance=status)
@@ -178,9 +178,17 @@ def fail_machine(
     return set_machine_status(model, machine, "error", cause, instance=instance, boot_deadline=None)
 
 
+def boot_deadline(model: ModelScope, machine: Machine) -> float:
+    """One that has run before may never have stopped, and is heard only once in each lease."""
+    seconds = parse_duration(model.config["boot-timeout"])
+    return model.now + (max(seconds, LEASE_SECONDS) if machine.hostname else seconds)
+
+
 def record_boot_timeout(model: ModelScope, machine: Machine) -> Machine:
     if machine.boot_deadline is None:
         return machine  # Its agent has just come up after all.
+    if machine.power == "starting":  # It is being started again, and the power job reports on that.
+        return model.update(machine, boot_deadline=None)
     limit = model.config["boot-timeout"]
     if machine.power == "booting":  # It has run before, and its agent may yet come back.
         cause = f"its agent did not connect within {limit} of its start"

@@ -14,11 +14,10 @@ from dataclasses import replace
 from typing import Any
 
 from grigri.domain.tasks import UNFINISHED
-from grigri.domain.times import parse_duration
 from grigri.operations.agents.leadership import SILENT, elect_leaders_on, expire_leases
 from grigri.operations.agents.upgrades import UPGRADE_FAILED
 from grigri.operations.machines.instances import POWERED_OFF, ObservedInstance
-from grigri.operations.machines.launches import is_free_to_release
+from grigri.operations.machines.launches import boot_deadline, is_free_to_release
 from grigri.operations.machines.stopped import REFUSED
 from grigri.operations.removal.removal import leave_dying_relations
 from grigri.operations.route import route
@@ -53,14 +52,11 @@ def begin_stop(model: ModelScope, machine: Machine, by: str, *, force: bool) -> 
 
 
 def begin_start(model: ModelScope, machine: Machine) -> None:
-    """One that seems to be up is checked too, as the poller may not have seen it shut down."""
+    """One that seems to be up or booting is checked too, as it may have shut down unseen."""
     machine = model.update(machine, stopped_by="")
-    if machine.power == "draining" and not _has_halted_host(model, machine):
-        _enter(model, machine, "starting")
-    elif machine.power in SHUTTING_DOWN:
-        _enter(model, machine, machine.power)
-    elif machine.power != "booting":
-        _enter(model, machine, "starting")
+    can_call_off = machine.power == "draining" and not _has_halted_host(model, machine)
+    must_finish = machine.power in SHUTTING_DOWN and not can_call_off
+    _enter(model, machine, machine.power if must_finish else "starting")
 
 
 @route(access="agent", writes=True)
@@ -143,22 +139,23 @@ def record_instance_on(model: ModelScope, machine: Machine, seen: ObservedInstan
         return _enter(model, machine, "stopping")
     if machine.power != "starting":
         return machine
-    was_off = machine.instance_status.state == "stopped"
+    is_booting = machine.instance_status.state == "stopped" or machine.boot_deadline is not None
     machine = _with_instance(model, machine, seen)
     model.wake_machine(machine.id)
     if machine.parent:
         model.wake_machine(machine.parent)
     if machine.up:
-        machine = set_machine_status(model, machine, "started", machine.warning, power="on")
+        machine = model.update(machine, power="on", boot_deadline=None)
+        machine = set_machine_status(model, machine, "started", machine.warning)
         elect_leaders_on(model, machine)
         return machine
-    if not was_off and not model.exists(Heartbeat, machine=machine.id):
+    if not is_booting and not model.exists(Heartbeat, machine=machine.id):
         return set_machine_status(model, machine, "down", SILENT, power="on")
     return await_boot(model, machine)
 
 
 def await_boot(model: ModelScope, machine: Machine) -> Machine:
-    deadline = model.now + parse_duration(model.config["boot-timeout"])
+    deadline = boot_deadline(model, machine)
     model.schedule("provision", machine.id, at=deadline)
     return record_progress(model, model.update(machine, power="booting", boot_deadline=deadline))
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from grigri.domain.rollouts.policy import MOVING
 from grigri.domain.secrets import ROTATION_SECONDS
-from grigri.domain.times import parse_duration
 from grigri.operations.agents.leadership import LEASE_SECONDS
+from grigri.operations.machines.launches import boot_deadline
 from grigri.operations.models.pruning import PRUNE_SECONDS
 from grigri.operations.removal.removal import FORCE_GRACE_SECONDS
 from grigri.operations.scope import ModelScope
@@ -25,9 +25,8 @@ _DELAYS: dict[JobKind, float] = {"election": LEASE_SECONDS, "force-relation": FO
 
 def restart_timeouts(model: ModelScope) -> None:
     """Agents could not be heard, so whatever waits on them gets its whole time again."""
-    deadline = model.now + parse_duration(model.config["boot-timeout"])
     for machine in model.find(Machine, columns(Machine).boot_deadline.is_not(None)):
-        model.update(machine, boot_deadline=deadline)
+        model.update(machine, boot_deadline=boot_deadline(model, machine))
     force_at = model.now + FORCE_GRACE_SECONDS
     for unit in model.find(Unit, columns(Unit).force_at.is_not(None)):
         model.update(unit, force_at=force_at)
