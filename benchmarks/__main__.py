@@ -13,7 +13,7 @@ BENCHMARKS = {
     "deploy-lxd": "deploying:deploy_on_lxd",
     "restore": "snapshots:restore",
     "status": "commands:status",
-    "exec": "commands:exec_on_all",
+    "exec": "tasks:exec_on_all",
     "idle-controller": "commands:idle_controller",
     "model-cycles": "memory:model_cycles",
     "large-requests": "memory:large_requests",

@@ -9,13 +9,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from benchmarks.ansible_baseline import ansible_on
 from benchmarks.deploying import deploy_demo, empty_data
 from benchmarks.frame import Figure, Series, interleaved, timed
 from benchmarks.process_metrics import processor_seconds, resident_bytes
 from tests.support.cli import Grigri
 
-_MACHINES = 20
 _IDLE_SECONDS = 30  # longer than an agent's poll is held
 
 
@@ -34,21 +32,6 @@ def status() -> Iterator[Figure]:
         local, tls, baseline = interleaved(30, {k: partial(timed, v) for k, v in runs.items()})
     yield Figure(local, baseline, times_at_most=4)
     yield Figure(tls, baseline, times_at_most=6)
-
-
-def exec_on_all() -> Iterator[Figure]:
-    with empty_data() as grigri:
-        grigri("add-machine", "-n", _MACHINES)
-        grigri.wait()
-        with ansible_on(grigri, grigri.data.with_name("ansible")) as ansible:
-            trials = {
-                f"exec --all, {_MACHINES} machines": partial(grigri, "exec", "--all", "hostname"),
-                "Ansible's command module, pipelined": partial(ansible, "hostname"),
-            }
-            for run in trials.values():
-                assert len({w for w in run().split() if w.startswith("juju-")}) == _MACHINES
-            series = interleaved(3, {label: partial(timed, run) for label, run in trials.items()})
-    yield Figure(*series, times_at_most=0.1)
 
 
 def idle_controller() -> Iterator[Figure]:

@@ -60,7 +60,7 @@ def hook_tool() -> Iterator[Figure]:
         timing = shlex.join(["python3", "-c", _TIME_COMMANDS, *commands.values()])
         turns = json.loads(grigri.shell("demo/0", timing))
     true, local, committed = map(Series, commands, zip(*turns, strict=True))
-    yield Figure(local, true, "ms", times_at_most=5)
+    yield Figure(local, true, "ms", times_at_most=3)
     yield Figure(committed, true, "ms")
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from grigri.agent.execution import tool_shim
+from grigri.agent.tools.command import MAX_INPUT_BYTES
 from grigri.charms import documents, layout
 from grigri.cli.commands import chaos
 from grigri.cli.crashdump import collecting
@@ -68,7 +68,7 @@ LIMITS = {
     "Of one model": snapshot_requests.MAX_PER_MODEL,
     "One databag": bags.MAX_BAG_BYTES,
     "A unit's state": AgentLimits.charm_state_bytes,
-    "A hook tool's input": tool_shim.MAX_FRAME_BYTES,
+    "A hook tool's input": MAX_INPUT_BYTES,
     "Characters in a status": status.MAX_MESSAGE_LENGTH,
     "Units in a batch": policy.MAX_BATCH,
     "Characters in `--check`": policy.MAX_CHECK_LENGTH,

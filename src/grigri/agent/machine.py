@@ -14,8 +14,7 @@ from grigri.agent.api.client import ApiClient, Credential, learn_addresses, load
 from grigri.agent.containers import host_containers
 from grigri.agent.execution.juju_exec import juju_exec
 from grigri.agent.execution.processes import kill_context, spawn
-from grigri.agent.execution.tool_server import JUJU_EXEC
-from grigri.agent.execution.tool_shim import install_shim
+from grigri.agent.execution.tool_shim import JUJU_EXEC, install_shim
 from grigri.agent.host.authorized_keys import AuthorizedKeys, sync_authorized_keys
 from grigri.agent.host.facts import address_changes, describe_machine
 from grigri.agent.host.machine_settings import apply_settings
@@ -57,7 +56,8 @@ def serve(layout: Layout, boot: Credential) -> None:
     units: dict[str, UnitWorker] = {}
     tasks, tunnels = MachineTasks(services), Tunnels(api, services.layout)
     _spawn_critical(services.outbox.run)
-    _spawn_critical(partial(services.tools.run, partial(juju_exec, services, units)))
+    for serve_tools in services.tools.workers(partial(juju_exec, services, units)):
+        _spawn_critical(serve_tools)
     _spawn_critical(partial(_watch_addresses, services, facts))
     _spawn_critical(partial(sync_authorized_keys, services, keys))
     _spawn_critical(partial(clean_up_storage, services))

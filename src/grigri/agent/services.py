@@ -2,11 +2,13 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from grigri.agent.api.client import ApiClient
 from grigri.agent.api.outbox import Outbox
+from grigri.agent.execution.processes import spawn
 from grigri.agent.execution.tool_server import ToolServer
 from grigri.agent.host.facts import boot_id
 from grigri.agent.layout import Layout
@@ -29,11 +31,12 @@ class Services:
         self.agent_log = AgentLog(layout.logs, self.outbox.log)
         self.agent_log.ensure_file(self.tag)  # scripts expect it, even with nothing logged
         self.charm_deployer = CharmDeployer(layout.archives, api)
-        self.tools = ToolServer(layout.socket)
+        self.tools = ToolServer(layout)
         self.activity = Activity()
         self.machine_lock = FairLock(self.activity)
         self.group_locks: defaultdict[str, FairLock] = defaultdict(partial(FairLock, self.activity))
         self._changed = threading.Condition()
+        self._kills: dict[Callable[[], None], Callable[[], bool]] = {}
         self.publish(view)
 
     def publish(self, view: View) -> None:
@@ -47,7 +50,23 @@ class Services:
     def keep_running(self, units: Collection[str], tasks: Collection[int]) -> None:
         """The hooks of any other unit are killed, and so is any other task."""
         self.wanted_units, self.wanted_tasks = units, tasks
+        for kill, is_unwanted in self._kills.copy().items():
+            if is_unwanted():
+                spawn(kill)  # It may take seconds.
         self.wake()
+
+    @contextmanager
+    def killing_if(
+        self, is_unwanted: Callable[[], bool], kill: Callable[[], None]
+    ) -> Iterator[None]:
+        """Inside, ask whenever `keep_running` is called. That spares each process a thread."""
+        self._kills[kill] = is_unwanted
+        try:
+            if is_unwanted():
+                kill()
+            yield
+        finally:
+            del self._kills[kill]
 
     def wake(self) -> None:
         with self._changed:

@@ -4,8 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from grigri.agent.execution.tool_shim import install_shim
-from grigri.agent.tools import TOOLS
 from grigri.domain.status import MAX_MESSAGE_LENGTH
 from grigri.wire.resources import ResourceFile
 from grigri.wire.tasks import LogTask
@@ -140,14 +138,6 @@ def test_a_tool_refuses_in_one_line_with_jujus_exit_code(machine, command, code,
     [line] = results["stderr"].splitlines()
     assert line.startswith("ERROR ") and cause in line
     assert results["return-code"] == code
-
-
-def test_a_machine_without_perl_has_the_same_tools(machine):
-    machine.settled("app/0")
-    install_shim(machine.layout, TOOLS, perl=False)
-    results = machine.run("app/0", "echo z: é | state-set --file -; state-get z; unit-get").results
-    install_shim(machine.layout, TOOLS)
-    assert results == {"stdout": "é\n", "stderr": "ERROR no setting specified\n", "return-code": 2}
 
 
 def fetch(machine, name, filename, content, **fields):

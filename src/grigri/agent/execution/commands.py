@@ -25,6 +25,8 @@ _NANOSECONDS = 1e9
 _MAX_ESCAPED_BYTES = MAX_REQUEST_BYTES - 4 * 2**20
 _LINGER = 2.0  # seconds for a child such as `>(tee log)` to pass on the last of the output
 
+Start = Callable[[Sequence[str], Path, dict[str, str]], Process]
+
 
 @dataclass
 class Output:
@@ -122,8 +124,9 @@ def run_task(
     environment: dict[str, str],
     program: Sequence[str] | None = None,
     user: str = "",
+    start: Start = Process,
 ) -> CommandResult:
-    """`program` is the charm's for an action or a fired hook, if it has one."""
+    """`program` is the charm's for an action or a fired hook, if it has one. `start` starts it."""
 
     def unwanted() -> bool:
         return task.id not in services.wanted_tasks or task.history != services.view.restored
@@ -142,7 +145,7 @@ def run_task(
         return skipped
     if program is None:
         return CommandResult("failed", f"action {quoted(task.action)} not implemented by the charm")
-    result = _run(services, program, folder, environment, timeout, unwanted)
+    result = _run(services, program, folder, environment, timeout, unwanted, start)
     if result.code and result.status == "completed":
         result.status, result.message = "failed", describe_exit(result.code)
     return result
@@ -180,6 +183,7 @@ def _run(
     environment: dict[str, str],
     timeout: float,
     unwanted: Callable[[], bool],
+    start: Start = Process,
 ) -> CommandResult:
     result = CommandResult()
 
@@ -191,7 +195,7 @@ def _run(
             process.kill()
 
     try:
-        process = Process(argv, folder, environment)
+        process = start(argv, folder, environment)
     except OSError as error:
         return CommandResult("failed", f"cannot run {argv[0]}: {error.strerror}")
     spawn(lambda: supervise(process))

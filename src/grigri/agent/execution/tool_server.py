@@ -1,4 +1,4 @@
-"""The hook tool server (Juju's jujuc server), on a socket that only the agent's user can reach.
+"""The hook tool server (Juju's jujuc server), which only the agent's user can reach.
 
 A call names a context, and works only while that hook runs. Each has a thread of its own, so
 a caller that stalls or is killed holds up no other. The thread that accepts a call answers it,
@@ -6,38 +6,33 @@ and first makes sure that another is listening; calls that come one by one start
 """
 
 import contextlib
-import os
-import socket
-import struct
 import threading
 import traceback
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 
 from grigri.agent.execution.context import HookContext
 from grigri.agent.execution.processes import kill_context, spawn
-from grigri.agent.execution.tool_shim import frame, read_frame
+from grigri.agent.execution.tool_pipes import PipeCall, PipeListener
+from grigri.agent.execution.tool_shim import JUJU_EXEC, SOCKET_CLIENT, write_shim
+from grigri.agent.execution.tool_socket import SocketCall, SocketListener
+from grigri.agent.layout import Layout
 from grigri.agent.tools import TOOLS
 from grigri.agent.tools.command import Caller, Reply, refusal
 from grigri.domain.errors import GrigriError, Misuse, quoted
-from grigri.wire.connection import at_socket_path
 
-JUJU_EXEC = "juju-exec"
-_CREDENTIALS = struct.Struct("iII")  # process, user and group
 _SPARE_THREADS = 2  # one for the next call, and one to listen while it is answered
+
+# Each raises EOFError or OSError if its caller has gone.
+_Call = PipeCall | SocketCall
 
 
 class ToolServer:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, layout: Layout) -> None:
         self._contexts: dict[str, HookContext] = {}
-        self._accepting: set[int] = set()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.unlink(missing_ok=True)
-        self._listener = socket.socket(socket.AF_UNIX)
-        at_socket_path(self._listener.bind, str(path))
-        path.chmod(0o600)
-        self._listener.listen(socket.SOMAXCONN)
+        self._socket = SocketListener(layout.socket)
+        self._pipes = PipeListener(layout.socket)
+        write_shim(layout, self._pipes)
 
     @contextlib.contextmanager
     def serving(self, context: HookContext) -> Iterator[None]:
@@ -47,49 +42,23 @@ class ToolServer:
         finally:
             del self._contexts[context.id]
 
-    def run(self, juju_exec: Callable[[Caller], Reply]) -> None:
-        while True:
-            self._take_call(juju_exec)
+    def workers(self, juju_exec: Callable[[Caller], Reply]) -> list[Callable[[], None]]:
+        """Each needs a thread, for ever."""
+        answer = partial(self._answer, juju_exec)
+        return [_Acceptor(each.accept, answer).run for each in (self._pipes, self._socket)]
 
-    def _serve_as_spare(self, juju_exec: Callable[[Caller], Reply]) -> None:
-        self._take_call(juju_exec)
-        while len(self._accepting) < _SPARE_THREADS:
-            self._take_call(juju_exec)
-
-    def _take_call(self, juju_exec: Callable[[Caller], Reply]) -> None:
-        self._accepting.add(threading.get_ident())
+    def _answer(self, juju_exec: Callable[[Caller], Reply], call: _Call) -> None:
         try:
-            connection, _ = self._listener.accept()
-        finally:
-            self._accepting.remove(threading.get_ident())
-        if not self._accepting:
-            spawn(partial(self._serve_as_spare, juju_exec))
-        try:
-            with connection, contextlib.suppress(EOFError, OSError):
-                self._answer(connection, juju_exec)
-        except Exception:  # the fault stays with this call
-            traceback.print_exc()
-
-    def _answer(self, connection: socket.socket, juju_exec: Callable[[Caller], Reply]) -> None:
-        def stdin() -> bytes:
-            connection.sendall(b"stdin\n")
-            return read_frame(stream)
-
-        with connection.makefile("rb") as stream:
-            try:
-                context, folder, program, *words = os.fsdecode(read_frame(stream)).split("\0")
-                peer = connection.getsockopt(
-                    socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size
-                )
-                pid, *_ = _CREDENTIALS.unpack(peer)
-                caller = Caller(words, Path(folder), stdin, context in self._contexts, pid)
-                name = program.rpartition("/")[2]
-                reply = (
-                    juju_exec(caller) if name == JUJU_EXEC else self._call(name, context, caller)
-                )
-            except GrigriError as error:
-                reply = refusal(error, code=2 if isinstance(error, Misuse) else 1)
-        connection.sendall(b"exit %d\n" % reply.code + frame(reply.stdout) + frame(reply.stderr))
+            asked = call.invocation()
+            program, *words = asked.argv
+            if program.endswith(f"/{SOCKET_CLIENT}") and words:
+                program, *words = words
+            name, context = program.rpartition("/")[2], asked.context
+            caller = Caller(words, asked.folder, call.stdin, context in self._contexts, asked.pid)
+            reply = juju_exec(caller) if name == JUJU_EXEC else self._call(name, context, caller)
+        except GrigriError as error:
+            reply = refusal(error, code=2 if isinstance(error, Misuse) else 1)
+        call.reply(reply)
 
     def _call(self, name: str, context_id: str, caller: Caller) -> Reply:
         if name not in TOOLS:
@@ -110,3 +79,35 @@ class ToolServer:
         except Exception as error:  # the fault stays with this call
             traceback.print_exc()
             return refusal(f"cannot run {name}: {error!r}")
+
+
+class _Acceptor:
+    """The threads that take the calls of one listener."""
+
+    def __init__(self, accept: Callable[[], _Call], answer: Callable[[_Call], None]) -> None:
+        self._accept = accept
+        self._answer = answer
+        self._accepting: set[int] = set()
+
+    def run(self) -> None:
+        while True:
+            self._take_call()
+
+    def _serve_as_spare(self) -> None:
+        self._take_call()
+        while len(self._accepting) < _SPARE_THREADS:
+            self._take_call()
+
+    def _take_call(self) -> None:
+        self._accepting.add(threading.get_ident())
+        try:
+            call = self._accept()
+        finally:
+            self._accepting.remove(threading.get_ident())
+        if not self._accepting:
+            spawn(self._serve_as_spare)
+        try:
+            with contextlib.closing(call), contextlib.suppress(EOFError, OSError):
+                self._answer(call)
+        except Exception:  # the fault stays with this call
+            traceback.print_exc()

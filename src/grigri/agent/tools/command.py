@@ -5,18 +5,28 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from grigri.agent.execution.context import HookContext
-from grigri.agent.execution.tool_shim import MAX_FRAME_BYTES
 from grigri.agent.tools.formats import parse_settings, valid_text
 from grigri.agent.tools.output import FORMATS, render
 from grigri.domain.errors import Conflict, GrigriError, Invalid, Misuse, escaped, quoted
 from grigri.domain.flags import Flag, UnknownFlag, dashed, scan, switch
 from grigri.domain.frozen import frozen
 
+MAX_INPUT_BYTES = 64 * 1024 * 1024
 HELP = switch("help h", "show this help")
 _FORMAT = Flag("format", "output format (json|smart|yaml)")
 _OUTPUT = Flag("output o", "write the output to this file")
 FILE = Flag("file", "a YAML or JSON file of key-value pairs; - is stdin")
 IGNORED_FORMAT = Flag("format", "deprecated, as this tool prints nothing")
+
+
+@frozen
+class Invocation:
+    """How a client was run."""
+
+    argv: list[str]
+    context: str
+    folder: Path
+    pid: int
 
 
 @frozen
@@ -38,6 +48,11 @@ class Reply:
 def refusal(cause: object, code: int = 1) -> Reply:
     """One printable line, whatever words of the caller's are in the cause."""
     return Reply(code, stderr=f"ERROR {escaped(str(cause))}\n".encode())
+
+
+def check_input_size(size: int) -> None:
+    if size > MAX_INPUT_BYTES:
+        raise Invalid(f"the input is larger than {MAX_INPUT_BYTES >> 20} MiB")
 
 
 class Given(dict[str, str]):
@@ -177,11 +192,11 @@ def _read(caller: Caller, name: str) -> bytes:
         return caller.stdin()
     try:
         with (caller.folder / name).open("rb") as file:
-            content = file.read(MAX_FRAME_BYTES + 1)
+            content = file.read(MAX_INPUT_BYTES + 1)
     except OSError as error:
         raise Invalid(f"cannot read {quoted(name)}: {error.strerror}") from None
-    if len(content) > MAX_FRAME_BYTES:
-        raise Invalid(f"cannot read {quoted(name)}: it is larger than {MAX_FRAME_BYTES >> 20} MiB")
+    if len(content) > MAX_INPUT_BYTES:
+        raise Invalid(f"cannot read {quoted(name)}: it is larger than {MAX_INPUT_BYTES >> 20} MiB")
     return content
 
 
