@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from grigri.controller import queues as module
 from grigri.controller.queues import ModelQueues
-from grigri.domain.errors import Conflict
+from grigri.domain.errors import Conflict, Interrupted
 from grigri.operations.scope import ModelScope
 from grigri.store.records.models import Space
 
@@ -58,6 +58,22 @@ def test_a_refusal_in_a_batch_undoes_only_its_own_work(world):
     first, refusal, last = in_one_batch(world, works)
     assert (str(refusal), last) == ("b", first + 1)
     assert spaces(world) == ["a", "c"]
+
+
+def test_the_requests_around_a_refusal_still_share_their_commits(world, monkeypatch):
+    monkeypatch.setattr(module, "_BATCH_SECONDS", 600)
+    commits = []
+    sa.event.listen(world.database.engine, "commit", commits.append)
+    in_one_batch(world, [add_space(world, name, refused=name == "e") for name in "abcdefghi"])
+    assert len(commits) == 3
+    assert spaces(world) == list("abcdfghi")
+
+
+def test_a_write_that_fails_only_when_its_batch_ends_fails_alone(world):
+    *done, duplicate, last = in_one_batch(world, [add_space(world, name) for name in "abac"])
+    assert isinstance(duplicate, sa.exc.IntegrityError | Interrupted)
+    assert last == done[-1] + 1
+    assert spaces(world) == ["a", "b", "c"]
 
 
 def test_a_model_whose_requests_are_stuck_holds_up_no_other(world):

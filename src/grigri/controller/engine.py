@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -23,6 +23,7 @@ from grigri.domain.errors import GrigriError
 from grigri.domain.variables import defaults_from_environment
 from grigri.hosting.subcommands import API_PORT
 from grigri.operations.scope import Context, ControllerScope, ModelScope
+from grigri.store.batching.batch import Batch
 from grigri.store.database import Database
 from grigri.store.scratch import ScratchCopy
 from grigri.store.session import Session
@@ -125,10 +126,16 @@ class Engine:
                     answers[question.key] = refusal
 
     @contextmanager
-    def batch(self, *, writes: bool) -> Iterator[Callable[[Work], object]]:
-        """One transaction for the work of many agents. If any of it raises, none is done."""
+    def batch(
+        self, groups: Iterable[Collection[str]], *, writes: bool
+    ) -> Iterator[Callable[[Work], object]]:
+        """One transaction for the work of many agents. If any of it raises, none is done.
+
+        Each group has names of one kind that the work is about, whose rows are read together.
+        """
         context = self._context("", lambda spec: _CachedRules(spec, {}))
         with self._transaction(writes) as session:
+            session.batch = Batch(groups)
 
             def run(work: Work) -> object:
                 reply = work(session, context)

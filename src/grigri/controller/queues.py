@@ -12,20 +12,27 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
 from grigri.controller.engine import Engine, Work
 
 T = TypeVar("T")
 _QueueKey = tuple[str, bool]  # a model, and whether it is for writes
-_Queued = tuple[Work, "asyncio.Future[Any]"]
 _Outcome = tuple["asyncio.Future[Any]", object, BaseException | None]
 
 _THREADS = 4
+_BATCH_SIZE = 64
 _BATCH_SECONDS = 0.025
 _MAX_UNBATCHED = 4
 _YIELD_SECONDS = 0.02
+
+
+class _Queued(NamedTuple):
+    work: Work
+    machine: str
+    unit: str
+    future: "asyncio.Future[Any]"
 
 
 class ModelQueues:
@@ -52,12 +59,17 @@ class ModelQueues:
                 timer.cancel()
                 self._may_batch.set()
 
-    def run_batched(self, model: str, work: Work, *, writes: bool) -> "asyncio.Future[Any]":
-        """The work must be safe to do again, as it is if another in its batch is refused."""
+    def run_batched(
+        self, model: str, work: Work, *, writes: bool, machine: str = "", unit: str = ""
+    ) -> "asyncio.Future[Any]":
+        """The work must be safe to do again, as it is if another in its batch is refused.
+
+        The rows of the machine and the unit that it is about are read with those of the others.
+        """
         loop, key = asyncio.get_running_loop(), (model, writes)
         if is_idle := key not in self._queues:
             self._queues[key] = deque()
-        self._queues[key].append((work, future := loop.create_future()))
+        self._queues[key].append(_Queued(work, machine, unit, future := loop.create_future()))
         if is_idle:
             self._threads.submit(self._serve, loop, key)
         return future
@@ -84,22 +96,38 @@ class ModelQueues:
                 future.set_result(reply)
 
     def _batch(self, queue: deque[_Queued], *, writes: bool) -> list[_Outcome]:
+        """Serve the first of the queue, and take them out."""
         # A snapshot may serve only what was asked before it was taken.
-        others, taken = len(queue) - 1, [queue.popleft()]
-        if not others:
-            return [self._run_singly(*taken[0], writes=writes)]
-        try:
-            with self._engine.batch(writes=writes) as run:
-                end, replies = time.monotonic() + _BATCH_SECONDS, [run(taken[0][0])]
-                while len(taken) <= others and time.monotonic() < end and self._may_batch.is_set():
-                    taken.append(queue.popleft())
-                    replies.append(run(taken[-1][0]))
-        except Exception:
-            return [self._run_singly(*each, writes=writes) for each in taken]
-        return [(future, reply, None) for (_, future), reply in zip(taken, replies, strict=True)]
+        first = [queue.popleft() for _ in range(min(len(queue), _BATCH_SIZE))]
+        outcomes = self._run_together(first, writes=writes)
+        queue.extendleft(reversed(first[len(outcomes) :]))
+        return outcomes
 
-    def _run_singly(self, work: Work, future: "asyncio.Future[Any]", *, writes: bool) -> _Outcome:
+    def _run_together(self, batch: list[_Queued], *, writes: bool) -> list[_Outcome]:
+        """As many as there is time for, and at least one."""
+        if len(batch) == 1:
+            return [self._run_singly(batch[0], writes=writes)]
+        groups = {each.machine for each in batch} - {""}, {each.unit for each in batch} - {""}
+        replies: list[object] = []
+        is_whole = False
         try:
-            return future, self._engine.run(work, user="", writes=writes), None
+            with self._engine.batch(groups, writes=writes) as run:
+                replies.append(run(batch[0].work))  # It reads for all, and so is not timed.
+                end = time.monotonic() + _BATCH_SECONDS
+                for each in batch[1:]:
+                    if time.monotonic() > end or not self._may_batch.is_set():
+                        break
+                    replies.append(run(each.work))
+                is_whole = True
+        except Exception:
+            if is_whole:  # Any of them may have caused that.
+                return [self._run_singly(each, writes=writes) for each in batch[: len(replies)]]
+            # Those before the one that raised still share a commit. It is the next batch's first.
+            return self._run_together(batch[: len(replies) or 1], writes=writes)
+        return [(each.future, reply, None) for each, reply in zip(batch, replies, strict=False)]
+
+    def _run_singly(self, queued: _Queued, *, writes: bool) -> _Outcome:
+        try:
+            return queued.future, self._engine.run(queued.work, user="", writes=writes), None
         except Exception as error:
-            return future, None, error
+            return queued.future, None, error

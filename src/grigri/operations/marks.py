@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from grigri.operations.scope import ModelScope
-from grigri.store.filters import MAX_PARAMETERS
+from grigri.store.filters import MAX_PARAMETERS, Above
 from grigri.store.records.applications import Mark, MarkKind, Unit
 from grigri.store.tables import columns
 
@@ -38,7 +38,7 @@ def changed_since(model: ModelScope, units: Iterable[Unit], since: int) -> dict[
     known = [unit.name for unit in units if since and unit.created <= since]
     changed: dict[str, Changed] = {name: defaultdict(list) for name in known}
     if known:
-        for mark in model.find(Mark, columns(Mark).changed > since, unit=known):
+        for mark in model.find(Mark, unit=known, changed=Above(since)):
             changed[mark.unit][mark.kind].append(mark.subject)
     return {unit: marked for unit, marked in changed.items() if "everything" not in marked}
 

@@ -132,6 +132,7 @@ class Database:
                 fencing.check_fence(session, self.fence)
             yield session
             session.finish()
+            session.flush()
             self._commit(connection, changes := merged(session.changes))
         for change in changes:
             self.feed.publish(change)

@@ -1,9 +1,11 @@
 """Keyword filters, and the statements made from them. Each shape of filters is built once.
 
 A value means equal, None means null, and a list, tuple or set means any of its items.
+`Above(n)` means greater than that.
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -15,9 +17,15 @@ from grigri.store.tables import table_info
 Condition = sa.ColumnElement[bool]
 # Each field with the number of its values, or with one of these.
 Shape = tuple[tuple[str, int], ...]
-_NULL, _MANY = -1, -2
+_NULL, _MANY, _ABOVE = -1, -2, -3
 _MOST_LISTED = 32
 MAX_PARAMETERS = 5000  # in one statement
+LISTS = (list, tuple, set)
+
+
+@dataclass(frozen=True)
+class Above:
+    value: float
 
 
 def has_field(column: sa.Column[Any], name: str, value: str) -> Condition:
@@ -28,11 +36,15 @@ def has_field(column: sa.Column[Any], name: str, value: str) -> Condition:
 
 def bind(filters: Mapping[str, object]) -> tuple[Shape, dict[str, object], bool]:
     """Their shape, their values by parameter, and whether the shape decides the whole SQL."""
-    shape, values, fixed = [], {}, True
+    values: dict[str, object] = {}
+    shape, fixed = [], True
     for name, value in filters.items():
         if value is None:
             shape.append((name, _NULL))
-        elif not isinstance(value, list | tuple | set):
+        elif isinstance(value, Above):
+            shape.append((name, _ABOVE))
+            values[f"where_{name}"] = value.value
+        elif not isinstance(value, LISTS):
             shape.append((name, 1))
             values[f"where_{name}_0"] = value
         elif len(value) <= _MOST_LISTED:
@@ -61,7 +73,7 @@ def select_ordered(kind: type, shape: Shape, order: tuple[str, ...]) -> sa.Selec
 def select_by_key(kind: type) -> tuple[sa.Select[Any], tuple[str, ...]]:
     """With the names of its parameters."""
     stored = table_info(kind)
-    shape, values, _ = bind(dict.fromkeys(["model"] * stored.in_model + list(stored.key), ""))
+    shape, values, _ = bind(dict.fromkeys(stored.whole_key, ""))
     return select(kind, stored.fields, shape), tuple(values)
 
 
@@ -89,6 +101,12 @@ def update(kind: type, shape: Shape) -> sa.Update:
 
 
 @cache
+def update_by_key(kind: type) -> sa.Update:
+    """Its parameters for the key are named as `select_by_key`'s are."""
+    return update(kind, tuple((name, 1) for name in table_info(kind).whole_key))
+
+
+@cache
 def delete(kind: type, shape: Shape) -> sa.Delete:
     return sa.delete(table_info(kind).table).where(*_where(kind, shape))
 
@@ -101,6 +119,8 @@ def _where(kind: type, shape: Shape) -> Iterator[Condition]:
             yield column.is_(None)
         elif number == _MANY:
             yield column.in_(sa.bindparam(f"where_{name}", expanding=True))
+        elif number == _ABOVE:
+            yield column > sa.bindparam(f"where_{name}", type_=column.type)
         elif number == 1:
             yield column == listed[0]
         else:

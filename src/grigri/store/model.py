@@ -23,18 +23,17 @@ from grigri.store.tables import TableInfo, columns, table_info
 from grigri.store.transaction import Transaction
 
 R = TypeVar("R")
-_READ = sa.select(table_info(Model).table).where(columns(Model).uuid == sa.bindparam("uuid"))
-_LOCK = _READ.with_for_update()
+_LOCK = sa.select(table_info(Model).table).where(columns(Model).uuid == sa.bindparam("uuid"))
+_LOCK = _LOCK.with_for_update()
 
 
 class ModelTransaction(Transaction):
     def __init__(self, session: Session, uuid: str) -> None:
         super().__init__(session)
         self._scope = {"model": uuid}
-        query = _LOCK if session.writable else _READ
-        if not (rows := session.select(query, {"uuid": uuid})):
+        if not (record := self._lock(uuid) if session.writable else self.get(Model, uuid)):
             raise NotFound(f"model {quoted(uuid)} not found")
-        self.record = Model(*rows[0])
+        self.record = record
         # What this transaction reads at or, if it writes, will commit as.
         self.revision = self.record.revision + session.writable
         self._change = Change(uuid)
@@ -90,6 +89,16 @@ class ModelTransaction(Transaction):
         """What the unit's `due` will be once this transaction has committed."""
         woken = unit.name in self._woken_units or unit.application in self._woken_applications
         return self.revision if woken else unit.due
+
+    def _lock(self, uuid: str) -> Model | None:
+        batch = self.session.batch
+        if batch and uuid in batch.locked:
+            return self.get(Model, uuid)
+        rows = self.session.select(_LOCK, {"uuid": uuid})
+        if batch:
+            batch.locked.add(uuid)
+            batch.cache.forget()  # Others may have committed while it waited.
+        return Model(*rows[0]) if rows else None
 
     def _writing(self, kind: type) -> TableInfo:
         stored = super()._writing(kind)

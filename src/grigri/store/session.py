@@ -8,10 +8,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from grigri.store import filters as sql
+from grigri.store.batching.batch import Batch
+from grigri.store.batching.writes import Write
 from grigri.store.feed import Change
 from grigri.store.journal import Journal
 from grigri.store.prepared import Prepared, Statement, prepare
 from grigri.store.sealing import key_of
+from grigri.store.tables import table_info
 
 Values = Mapping[str, object]
 
@@ -30,7 +34,7 @@ class OverBudget(Exception):
 
 @dataclass
 class Session:
-    connection: sa.Connection
+    _connection: sa.Connection
     now: float
     writable: bool
     query_stats: QueryStats = field(default_factory=QueryStats)
@@ -40,6 +44,21 @@ class Session:
     changes: list[Change] = field(default_factory=list)
     journal: Journal | None = None  # kept for a dry run, and for the change history
     budget: int | None = None  # how many more statements it may run
+    batch: Batch | None = None  # if it serves many requests
+
+    @property
+    def connection(self) -> sa.Connection:
+        """For SQL that the session does not see, and that may so read or write anything."""
+        self.flush()
+        if self.batch:
+            self.batch.cache.forget()
+        return self._connection
+
+    def flush(self) -> None:
+        """Make the writes that its batch has held back."""
+        if self.batch and self.batch.writes:
+            for write in self.batch.writes.take():
+                self._write(write)
 
     def finish(self) -> None:
         """Make the writes that its views leave to the last. New views may follow."""
@@ -74,21 +93,46 @@ class Session:
     ) -> None:
         """Run a kept statement for each set of values. `written` names the columns that it sets."""
         self._spend(len(rows))
+        self._catch_up(statement)
+        self._change(statement, rows, written)
+
+    def run_once(self, statement: Statement, values: Values) -> list[Any]:
+        """For a statement that was made just now."""
+        self._spend(1)
+        self._catch_up(statement)
+        result = self._connection.execute(statement, values)
+        rows = list(result) if result.returns_rows else []
+        self.query_stats.statements += 1
+        self.query_stats.rows += len(rows) if result.returns_rows else result.rowcount
+        return rows
+
+    def _catch_up(self, statement: Statement) -> None:
+        """The statement must see what the batch has written, and the batch what it writes."""
+        if self.batch:
+            self.flush()
+            if not isinstance(statement, sa.Select):
+                # A deletion cascades, and a write outside a model may wait for another's commit.
+                is_confined = "model" in statement.table.c and not statement.is_delete
+                self.batch.cache.forget(statement.table if is_confined else None)
+
+    def _write(self, write: Write) -> None:
+        if not write.changed:
+            self._change(sql.insert(write.kind), write.rows, None)
+            return
+        _, parameters = sql.select_by_key(write.kind)
+        names = list(zip(parameters, table_info(write.kind).whole_key, strict=True))
+        rows = [{**row, **{where: row[name] for where, name in names}} for row in write.rows]
+        self._change(sql.update_by_key(write.kind), rows, write.changed)
+
+    def _change(
+        self, statement: Statement, rows: Sequence[Values], written: Sequence[str] | None
+    ) -> None:
         prepared = prepare(statement, self._database, self._key, written)
         if len(rows) == 1:
             self._execute(self._cursor.execute, prepared, prepared.arguments(rows[0]))
         else:  # PostgreSQL's driver sends them all before it waits for an answer.
             self._execute(self._cursor.executemany, prepared, list(map(prepared.arguments, rows)))
         self.query_stats.rows += self._cursor.rowcount
-
-    def run_once(self, statement: Statement, values: Values) -> list[Any]:
-        """For a statement that was made just now."""
-        self._spend(1)
-        result = self.connection.execute(statement, values)
-        rows = list(result) if result.returns_rows else []
-        self.query_stats.statements += 1
-        self.query_stats.rows += len(rows) if result.returns_rows else result.rowcount
-        return rows
 
     def _spend(self, statements: int) -> None:
         if self.budget is not None:
@@ -98,6 +142,7 @@ class Session:
 
     def _rows(self, prepared: Prepared, arguments: tuple[object, ...]) -> list[Any]:
         self._spend(1)
+        self.flush()
         rows = self._execute(self._cursor.execute, prepared, arguments, fetch=True)
         self.query_stats.rows += len(rows)
         return prepared.read(rows)
@@ -114,18 +159,18 @@ class Session:
         try:
             run(prepared.sql, arguments)
             return self._cursor.fetchall() if fetch else []
-        except self.connection.dialect.loaded_dbapi.Error as error:
-            base = self.connection.dialect.loaded_dbapi.Error
+        except self._connection.dialect.loaded_dbapi.Error as error:
+            base = self._connection.dialect.loaded_dbapi.Error
             raise sa.exc.DBAPIError.instance(prepared.sql, None, error, base) from error
 
     @cached_property
     def _database(self) -> str:
-        return self.connection.dialect.name
+        return self._connection.dialect.name
 
     @cached_property
     def _key(self) -> bytes:
-        return key_of(self.connection.dialect)
+        return key_of(self._connection.dialect)
 
     @cached_property
     def _cursor(self) -> Any:
-        return self.connection.connection.cursor()
+        return self._connection.connection.cursor()

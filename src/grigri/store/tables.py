@@ -104,6 +104,7 @@ class TableInfo:
     table: sa.Table
     fields: tuple[str, ...]
     key: tuple[str, ...]
+    whole_key: tuple[str, ...]  # with `model`, if it has that column
     in_model: bool
     quiet: bool  # writing it does not raise the model's revision
 
@@ -168,7 +169,8 @@ def table(
             *(sa.CheckConstraint(sql, name=label) for label, sql in (checks or {}).items()),
         )
         names = tuple(field.name for field in declared)
-        _tables[record] = TableInfo(stored, names, tuple(key.split()), in_model, quiet)
+        own_key = tuple(key.split())
+        _tables[record] = TableInfo(stored, names, own_key, (*scope, *own_key), in_model, quiet)
         return record
 
     return declare

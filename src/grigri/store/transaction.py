@@ -1,7 +1,8 @@
 """Reading and writing records inside one transaction.
 
 Records are chosen by keywords, as `filters` reads them, and by conditions made from
-`tables.columns`. A call with such a condition costs several times as much as one without.
+`tables.columns`. A call with such a condition costs several times as much as one without,
+and is a statement for each request of a batch, which shares those made by keywords alone.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -30,9 +31,14 @@ class Transaction:
         self._scope: dict[str, str] = {}
 
     def get(self, kind: type[R], *key: object) -> R | None:
-        query, names = sql.select_by_key(record := cast(type, kind))
-        scope = self._scope.values() if table_info(record).in_model else ()
-        rows = self.session.select(query, dict(zip(names, (*scope, *key), strict=True)))
+        stored = table_info(record := cast(type, kind))
+        values = (*self._scope.values(), *key) if stored.in_model else key
+        if batch := self.session.batch:
+            filters = dict(zip(stored.whole_key, values, strict=True))
+            rows = batch.cache.select(record, stored.fields, filters, self._fetch)
+        else:
+            query, names = sql.select_by_key(record)
+            rows = self.session.select(query, dict(zip(names, values, strict=True)))
         return kind(*rows[0]) if rows else None
 
     def one(self, kind: type[R], *key: object) -> R:
@@ -59,8 +65,10 @@ class Transaction:
         limit: int | None = None,
         **filters: object,
     ) -> list[R]:
-        shape, values, fixed = self._bind(kind, filters)
         record: Any = kind
+        if not (conditions or order) and limit is None:
+            return [record(*row) for row in self._select(kind, table_info(kind).fields, filters)]
+        shape, values, fixed = self._bind(kind, filters)
         if fixed and not conditions and limit is None and all(map(_is_column, order)):
             query = sql.select_ordered(record, shape, tuple([each.name for each in order]))
             rows = self.session.select(query, values)
@@ -77,12 +85,18 @@ class Transaction:
         The function only names them, in a way that mypy checks. It is not run on the rows.
         """
         names, is_tuple = _named_by(kind, fields)
-        shape, values, fixed = self._bind(kind, filters)
-        rows = self._rows(sql.select(cast(type, kind), names, shape), conditions, values, fixed)
+        if conditions:
+            shape, values, fixed = self._bind(kind, filters)
+            rows = self._rows(sql.select(cast(type, kind), names, shape), conditions, values, fixed)
+        else:
+            rows = self._select(kind, names, filters)
         found: list[Any] = list(map(tuple, rows)) if is_tuple else [row[0] for row in rows]
         return found
 
     def exists(self, kind: type, /, *conditions: Condition, **filters: object) -> bool:
+        key = table_info(kind).key
+        if not conditions and all(isinstance(filters.get(name), str | int) for name in key):
+            return bool(self._select(kind, key, filters))
         shape, values, fixed = self._bind(kind, filters)
         return bool(self._rows(sql.select_first(kind, shape), conditions, values, fixed))
 
@@ -101,7 +115,9 @@ class Transaction:
             scope = self._scope if self._writing(kind).in_model else {}
             if (journal := self.session.journal) and kind in journal.kinds:
                 journal.note(self._scope.get("model", ""), records, are_new=True)
-            self.session.change(sql.insert(kind), *(vars(record) | scope for record in records))
+            rows = [vars(record) | scope for record in records]
+            if not ((batch := self.session.batch) and batch.defer_insert(kind, rows)):
+                self.session.change(sql.insert(kind), *rows)
 
     def update(self, record: R, /, **changes: Any) -> R:
         """Write only the named fields, and return the record with them changed."""
@@ -115,6 +131,9 @@ class Transaction:
         journal = self.session.journal
         if journal and not journal.has(kind, self._scope.get("model", ""), filters):
             self._note_originals(kind, conditions, filters)
+        batch = None if conditions else self.session.batch
+        if batch and batch.defer_update(kind, changes, self._scoped(kind, filters)):
+            return
         shape, values, fixed = self._bind(kind, filters)
         statement, values = sql.update(kind, shape), {**values, **changes}
         if fixed and not conditions:
@@ -164,9 +183,22 @@ class Transaction:
     def _bind(
         self, kind: type, filters: Mapping[str, object]
     ) -> tuple[Shape, dict[str, object], bool]:
-        if table_info(kind).in_model:
-            filters = {"model": self._scope["model"], **filters}
-        return sql.bind(filters)
+        return sql.bind(self._scoped(kind, filters))
+
+    def _scoped(self, kind: type, filters: Mapping[str, object]) -> Mapping[str, object]:
+        return {"model": self._scope["model"], **filters} if table_info(kind).in_model else filters
+
+    def _select(
+        self, kind: type, names: tuple[str, ...], filters: Mapping[str, object]
+    ) -> list[Any]:
+        filters = self._scoped(kind, filters)
+        if batch := self.session.batch:
+            return batch.cache.select(kind, names, filters, self._fetch)
+        return self._fetch(kind, names, filters)
+
+    def _fetch(self, kind: type, names: tuple[str, ...], scoped: Mapping[str, object]) -> list[Any]:
+        shape, values, fixed = sql.bind(scoped)
+        return self._rows(sql.select(kind, names, shape), (), values, fixed)
 
     def _rows(
         self,

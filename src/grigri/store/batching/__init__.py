@@ -1,0 +1,1 @@
+"""What lets one transaction serve many requests with hardly more statements than one takes."""

@@ -1,0 +1,106 @@
+"""A batch's cache and held-back writes change nothing but the number of statements."""
+
+import random
+from contextlib import suppress
+
+import pytest
+
+from grigri.store.batching.batch import Batch
+from grigri.store.filters import Above
+from grigri.store.model import ModelTransaction
+from grigri.store.records.applications import Mark, Unit, UnitState
+from grigri.store.records.machines import Machine
+from grigri.store.records.models import Counter, Space
+from grigri.store.tables import columns, table_info
+from grigri.wire.machines import AddMachines
+from tests.support.world import PLAIN
+
+MACHINES = ["0", "1", "2"]
+UNITS = [f"plain/{number}" for number in range(6)]
+
+
+class TakenBack(Exception):
+    pass
+
+
+@pytest.fixture
+def deployed(world):
+    world.call(AddMachines(count=3))
+    world.deploy(PLAIN, num_units=6, to=MACHINES * 2)
+    return world
+
+
+def one_step(model, chance):
+    unit, machine = chance.choice(UNITS), chance.choice(MACHINES)
+    units, number = chance.sample([*UNITS, "plain/9"], 2), chance.randrange(3)
+
+    def mark():
+        if model.exists(Unit, name=unit):
+            model.put(Mark(unit, "secret", str(number), chance.randrange(3)))
+
+    def keep_state():
+        if model.exists(Unit, name=unit):
+            model.put(UnitState(unit, {"n": str(number)}))
+
+    def direct_sql():
+        table = table_info(Unit).table
+        model.session.connection.execute(table.update().values(sequence=table.c.sequence + 1))
+
+    steps = [
+        lambda: model.get(Unit, unit),
+        lambda: model.get(Machine, machine),
+        lambda: model.get(UnitState, unit),
+        lambda: model.get(Space, machine),
+        lambda: model.find(Unit, machine=machine),
+        lambda: model.find(Unit, machine=machine, principal=None, settled=[0, number]),
+        lambda: model.find(Unit, columns(Unit).sequence > number),
+        lambda: model.find(Mark, unit=units),
+        lambda: model.find(Mark, unit=unit, changed=Above(number)),
+        lambda: model.pluck(Unit, lambda u: (u.sequence, u.due), machine=machine),
+        lambda: model.pluck(Mark, lambda m: m.changed, kind="secret"),
+        lambda: model.count(Mark, changed=number),
+        lambda: model.next_number(machine),
+        lambda: model.update_where(Unit, {"sequence": number}, name=units),
+        lambda: model.update_where(Unit, {"settled": number}, name=unit),
+        lambda: model.update_where(Unit, {"machine": machine}, name=unit),
+        lambda: model.update_where(Unit, {"sequence": number}, machine=machine),
+        lambda: model.update_where(Space, {"id": 7}, name=machine),
+        lambda: model.get(Space, machine) or model.insert(Space(machine, number)),
+        lambda: model.delete_where(Space, name=machine),
+        lambda: model.delete_where(Unit, name=unit, sequence=2, settled=2),
+        lambda: model.wake_unit(unit),
+        mark,
+        keep_state,
+        direct_sql,
+    ]
+    found = chance.choice(steps)()
+    return sorted(map(repr, found)) if isinstance(found, list) else found
+
+
+def all_that_is_seen(world, seed, batch):
+    chance, seen = random.Random(seed), []
+    with suppress(TakenBack), world.database.write() as session:
+        session.batch = batch
+        for _ in range(20):
+            model = ModelTransaction(session, world.uuid)
+            seen += [model.revision, *(one_step(model, chance) for _ in range(6))]
+            session.finish()
+        session.flush()
+        session.batch = None
+        for kind in (Unit, UnitState, Mark, Space, Counter):
+            seen.append(sorted(map(repr, model.find(kind))))
+        raise TakenBack
+    return seen
+
+
+def test_requests_in_a_batch_see_and_store_what_they_would_without_one(deployed):
+    for seed in range(25):
+        batched = all_that_is_seen(deployed, seed, Batch([MACHINES, UNITS[:3]]))
+        assert batched == all_that_is_seen(deployed, seed, None), seed
+
+
+def test_a_value_that_only_the_database_takes_for_equal_finds_its_row(deployed):
+    with deployed.engine.model(deployed.uuid, writes=True) as model:
+        model.session.batch = Batch([])
+        model.insert(Space("a\0", 7))
+        assert model.pluck(Space, lambda s: s.id, name="a\0") == [7]
