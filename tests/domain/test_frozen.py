@@ -1,5 +1,6 @@
 import dataclasses
 import importlib
+import inspect
 import pkgutil
 from dataclasses import FrozenInstanceError, dataclass, field
 
@@ -21,9 +22,27 @@ def unused():
     return Login
 
 
-def test_nothing_is_compiled_until_the_first_instance(unused):
-    assert "__eq__" not in vars(unused)
-    assert unused("ann") == unused("ann", "", ()) != unused("bob")
+def test_no_method_is_compiled_until_it_is_needed(unused):
+    def compiled():
+        return {name for name, value in vars(unused).items() if inspect.isfunction(value)}
+
+    assert compiled() == set()
+    login = unused("ann")
+    assert "__init__" in compiled() and "__eq__" not in compiled()
+    assert login == unused("ann", "", ()) != unused("bob")
+
+
+def test_a_class_keeps_the_methods_that_it_defines():
+    @frozen
+    class Secret:
+        text: str
+        note: str = field(default="", compare=False)
+
+        def __repr__(self):
+            return "hidden"
+
+    assert repr(Secret("a")) == "hidden"
+    assert len({Secret("a", "one"), Secret("a", "two"), Secret("b")}) == 2
 
 
 def test_an_instance_is_a_value_that_cannot_change(unused):
