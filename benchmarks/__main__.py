@@ -10,6 +10,7 @@ import sys
 BENCHMARKS = {
     "first-deploy": "deploying:first_deploy",
     "deploy": "deploying:deploy",
+    "deploy-20": "deploying:deploy_twenty",
     "deploy-lxd": "deploying:deploy_on_lxd",
     "restore": "snapshots:restore",
     "status": "commands:status",

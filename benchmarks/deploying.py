@@ -10,8 +10,9 @@ from functools import partial
 from pathlib import Path
 
 import grigri as package
-from benchmarks.frame import Figure, interleaved, timed
+from benchmarks.frame import Figure, Series, interleaved, timed
 from grigri.clouds.local.cloud import LocalCloud
+from grigri.clouds.local.sandbox import in_parallel
 from tests.support.cli import Grigri
 from tests.support.local_machines import cloud_in, disk_of, launch_spec
 from tests.support.lxd import LxdServer, lxd_server
@@ -49,7 +50,8 @@ def deploy_demo(grigri: Grigri, *flags: object) -> float:
     if not charm.exists():
         write_shell_charm(charm)
     seconds = timed(lambda: grigri("deploy", charm, *flags)) + timed(grigri.wait)
-    assert grigri.unit("demo/0")["workload-status"]["current"] == "active"
+    deployed = grigri.status()["applications"]["demo"]["units"].values()
+    assert {unit["workload-status"]["current"] for unit in deployed} == {"active"}
     return seconds
 
 
@@ -70,19 +72,11 @@ def first_deploy() -> Iterator[Figure]:
 
 
 def deploy() -> Iterator[Figure]:
-    with empty_data() as grigri:
-        grigri("bootstrap", "local", "local")
-        bare = grigri.data.with_name("bare")
-        cloud = cloud_in(bare)
-        trials = {
-            "deploy to active, on a running local controller": partial(_in_new_model, grigri),
-            "a bare sandbox, until multi-user.target": partial(_boot_sandbox, cloud, bare),
-        }
-        try:
-            series = interleaved(7, trials)
-        finally:
-            cloud.clear()
-    yield Figure(*series, at_most=1.5, times_at_most=2)
+    yield Figure(*_beside_bare_sandboxes(1, runs=9), at_most=1.5, times_at_most=2)
+
+
+def deploy_twenty() -> Iterator[Figure]:
+    yield Figure(*_beside_bare_sandboxes(20, runs=3), times_at_most=1.5)
 
 
 def deploy_on_lxd() -> Iterator[Figure]:
@@ -97,23 +91,42 @@ def deploy_on_lxd() -> Iterator[Figure]:
     yield Figure(*series, times_at_most=1.3)
 
 
-def _in_new_model(grigri: Grigri) -> float:
+def _beside_bare_sandboxes(count: int, runs: int) -> list[Series]:
+    with empty_data() as grigri:
+        grigri("bootstrap", "local", "local")
+        bare = grigri.data.with_name("bare")
+        cloud = cloud_in(bare)
+        deploying = partial(_in_new_model, grigri, count)
+        booting = partial(_boot_sandboxes, cloud, bare, count)
+        trials = {
+            f"deploy -n {count} to active, on a running local controller": deploying,
+            f"bare sandboxes, {count} at once, until multi-user.target": booting,
+        }
+        try:
+            return interleaved(runs, trials)
+        finally:
+            cloud.clear()
+
+
+def _in_new_model(grigri: Grigri, units: int = 1) -> float:
     grigri("add-model", "bench")
-    seconds = deploy_demo(grigri)
+    seconds = deploy_demo(grigri, "--num-units", units)
     grigri("destroy-model", "bench", "--no-prompt")
     return seconds
 
 
-def _boot_sandbox(cloud: LocalCloud, data: Path) -> float:
-    """The provider's own sandbox, with no controller and no agent."""
+def _boot_sandboxes(cloud: LocalCloud, data: Path, count: int) -> float:
+    """The provider's own sandboxes, with no controller and no agent."""
+    specs = [launch_spec(f"bare-{number}", _AWAIT_SYSTEMD) for number in range(count)]
     start = time.perf_counter()
-    instance = cloud.launch(launch_spec("bare", _AWAIT_SYSTEMD))
-    log = disk_of(data, instance) / "var/log/grigri-boot.log"
-    while "booted" not in log.read_text():
-        assert time.perf_counter() - start < _BOOT_SECONDS, log.read_text()
-        time.sleep(0.002)
+    instances = in_parallel(cloud.launch, specs)
+    for instance in instances:
+        log = disk_of(data, instance) / "var/log/grigri-boot.log"
+        while "booted" not in log.read_text():
+            assert time.perf_counter() - start < _BOOT_SECONDS, log.read_text()
+            time.sleep(0.002)
     seconds = time.perf_counter() - start
-    cloud.release(instance.id)
+    in_parallel(cloud.release, [instance.id for instance in instances])
     return seconds
 
 
