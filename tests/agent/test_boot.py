@@ -8,13 +8,16 @@ import ssl
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 
 import pytest
 
 from grigri import JUJU_VERSION
 from grigri.clouds.boot.script import Boot, boot_script
+from grigri.clouds.local.boot import system
 from grigri.controller.daemon.agent_software import build_agent
 from grigri.controller.daemon.certificates import new_authority, new_server_identity
+from grigri.domain.managed_files import BOOT_LOCK
 from grigri.operations.models.settings import read_userdata
 from grigri.wire.agent import ReportBoot, ReportMachine
 from tests.agent.stand_in import StandIn
@@ -41,23 +44,27 @@ def boot(tmp_path):
     controller, cloud = StandIn(tmp_path, address, tls), cloud_in(tmp_path)
     addresses = ("unix:/run/absent", *cloud.controller_addresses([]))
 
-    def launch(before="", userdata=""):
+    def launch(before="", userdata="", software=b""):
         facts = Boot("uuid", "0", addresses, CA_CERT, "boot", userdata=read_userdata(userdata))
         script = boot_script(facts)
         cloud.open()
-        return controller, cloud.launch(launch_spec("first", before + script)), script
+        spec = launch_spec("first", before + script)
+        if software:
+            spec = replace(spec, boot=replace(facts, software=software))
+        return controller, cloud.launch(spec), script
 
     yield launch
     cloud.clear()
     controller.close()
 
 
-def test_a_host_becomes_a_machine_whose_agent_survives_a_kill(boot):
-    controller, instance, script = boot()
+@pytest.mark.parametrize("preinstalled", [False, True])
+def test_a_host_becomes_a_machine_whose_agent_survives_a_kill(boot, preinstalled):
+    controller, instance, script = boot(software=build_agent() * preinstalled)
     controller.deploy("app/0", "network-get db --bind-address > /root/bound")
     assert controller.settled("app/0").state == "idle"
     stages = [report.stage for report in controller.sent(ReportBoot)]
-    assert stages == ["downloading the agent", "starting the agent"]
+    assert stages == ([] if preinstalled else ["downloading the agent", "starting the agent"])
     assert controller.sent(ReportMachine)[0].hostname == "first"
 
     def output(command):
@@ -73,6 +80,20 @@ def test_a_host_becomes_a_machine_whose_agent_survives_a_kill(boot):
     assert output(script) == ""
     assert controller.run("0", f"{AS_ROOT}kill -9 {AGENT}; sleep 60").status == "failed"
     assert output("systemctl is-enabled jujud-machine-0") == "enabled"
+
+
+def test_a_preinstalled_agent_starts_early_and_waits_for_the_system(boot, monkeypatch):
+    held = f"until ls -l /proc/{AGENT}/fd | grep -q {BOOT_LOCK}; do sleep 0.05; done"
+    monkeypatch.setattr(system, "_ADD_USER", f"{held}\n{system._ADD_USER}")
+    controller, _, _ = boot(software=build_agent())
+    controller.deploy("app/0", "systemctl is-active basic.target && id ubuntu")
+    assert controller.settled("app/0").state == "idle"
+
+
+def test_the_users_commands_come_before_the_agent_even_if_it_could_be_preinstalled(boot):
+    userdata = "preruncmd: ['test ! -e /var/lib/juju/tools', 'false']"
+    controller, _, _ = boot(userdata=userdata, software=build_agent())
+    assert warnings_of(controller) == ["cloudinit-userdata: preruncmd[1] exited 1"]
 
 
 def test_a_boot_that_cannot_go_on_says_why(boot):

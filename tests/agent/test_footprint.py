@@ -20,6 +20,16 @@ for n in $(seq 8); do until [ -e reading-$n ]; do sleep 0.05; done; done
 is-leader; touch go; wait
 """
 
+# It prints how often one of the agent's modules was unmarshalled.
+COUNT_LOADS = """
+import runpy, sys
+loads = []
+sys.addaudithook(lambda event, args: event == "marshal.loads" and loads.append(bytes(args[0])))
+software, sys.argv[1] = sys.argv[1], "version"
+runpy.run_path(software)
+print(sum(b"grigri/agent/machine.py" in each for each in loads))
+"""
+
 
 def test_the_agent_starts_without_what_few_machines_need(tmp_path):
     software = tmp_path / "agent.pyz"
@@ -27,6 +37,13 @@ def test_the_agent_starts_without_what_few_machines_need(tmp_path):
     code = "import sys; sys.path += sys.argv[1:]; import grigri.agent.machine; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-IS", "-c", code, software], text=True)
     assert HEAVY & set(modules.split()) == set()
+
+
+def test_the_agent_reads_each_of_its_modules_once(tmp_path):
+    software = tmp_path / "agent.pyz"
+    software.write_bytes(build_agent())
+    done = subprocess.run([sys.executable, "-ISc", COUNT_LOADS, software], capture_output=True)
+    assert done.stdout.split()[-1] == b"1", done.stderr
 
 
 def test_stalled_callers_hold_up_no_other_and_their_threads_end_with_them(machine):

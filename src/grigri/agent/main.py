@@ -1,5 +1,6 @@
 """`jujud`: the agent's command line."""
 
+import gc
 import json
 import os
 import sys
@@ -41,13 +42,20 @@ def _mount_storage(conf: Path) -> None:
 
 def _run_machine(conf: Path) -> None:
     """The file is ROOT/var/lib/juju/agents/machine-N/agent.conf; the agent stays under ROOT."""
+    gc.disable()  # What the imports make stays for good, so no collection need look at it.
     from grigri.agent.api.client import Credential
     from grigri.agent.layout import Layout
     from grigri.agent.machine import serve
+    from grigri.domain.managed_files import BOOT_LOCK
+    from grigri.file_locks import locked
     from grigri.wire.codec import decode
 
+    gc.freeze()
+    gc.enable()
     os.umask(0o022)
     try:
+        with locked(conf.parents[5] / BOOT_LOCK):  # after the imports, which need not wait
+            pass
         boot = decode(Credential, json.loads(conf.read_bytes()))
         serve(Layout(conf.parents[5], boot.machine), boot)
     except Unauthenticated:

@@ -12,6 +12,9 @@ NEEDRESTART_FILE = "etc/needrestart/conf.d/grigri.conf"
 # A restart of these would cut off the very hook or boot that upgraded a library, or stop guests.
 NEEDRESTART_TEXT = "$nrconf{override_rc}{qr(^(jujud|grigri)-)} = 0;\n"
 
+# A first boot that starts the agent early holds this until the agent may go on.
+BOOT_LOCK = "run/grigri-boot.lock"
+
 # Under /etc/apt. The first archive in the first of these that has one is the distribution's.
 SOURCES = ("sources.list.d/ubuntu.sources", "sources.list.d/debian.sources", "sources.list")
 # Its suites are in Ubuntu's main archive too, and so in any mirror. Debian's are not.

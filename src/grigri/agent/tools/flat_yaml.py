@@ -8,7 +8,7 @@ import re
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _LONGEST_KEY = 1000
-_UNUSUAL = re.compile("[^\n -~\xa0-\u2027\u202a-\ud7ff]")
+_UNUSUAL = "[^\n -~\xa0-\u2027\u202a-\ud7ff]"  # slow to compile, so left until it is used
 _ENTRY_START = re.compile(r"\n(?=[^ \n])")
 _NOT_PLAIN = re.compile(r"[ \n,\[\]{}#&*!|>%@`]|[-?:](?![^ \n])|---|\.\.\.")
 _HEX = "[0-9a-fA-F]"
@@ -22,7 +22,7 @@ _ESCAPES |= {"L": "u2028", "P": "u2029"}
 
 def read_flat_mapping(text: str) -> dict[str, str] | None:
     """A scalar keeps its spelling, and null is empty. None: it is not such a mapping."""
-    if _UNUSUAL.search(text):
+    if re.search(_UNUSUAL, text):
         return None
     settings = {}
     for entry in _ENTRY_START.split(text):

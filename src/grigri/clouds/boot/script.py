@@ -63,6 +63,7 @@ class Boot:
     authorized_keys: tuple[str, ...] = ()
     userdata: UserData = field(default_factory=UserData)
     config: Mapping[str, Any] = field(default_factory=dict, repr=False)  # the model's
+    software: bytes = field(default=b"", repr=False)  # the agent, for a cloud that makes the disk
 
     @property
     def refreshes(self) -> bool:
@@ -111,6 +112,20 @@ LimitNOFILE=64000
 [Install]
 WantedBy=multi-user.target
 """
+
+
+def agent_conf(boot: Boot) -> dict[str, Any]:
+    return {
+        "machine": boot.machine,
+        "user": agent_user(boot.model_uuid, boot.machine),
+        "password": boot.password,
+        "addresses": boot.addresses,
+        "ca_cert": boot.ca_cert,
+    }
+
+
+def agent_service(boot: Boot) -> str:
+    return _SERVICE.format(tag=machine_tag(boot.machine), hold=_HOLD)
 
 
 def boot_script(boot: Boot) -> str:
@@ -209,20 +224,13 @@ def _script(boot: Boot, settings: str, earlier_shells: dict[str, str], finding_p
 
 
 def _step(boot: Boot, function: str, logs: list[str], finding_python: str) -> str:
-    tag = machine_tag(boot.machine)
     facts = {
-        "conf": {
-            "machine": boot.machine,
-            "user": agent_user(boot.model_uuid, boot.machine),
-            "password": boot.password,
-            "addresses": boot.addresses,
-            "ca_cert": boot.ca_cert,
-        },
-        "tag": tag,
+        "conf": agent_conf(boot),
+        "tag": machine_tag(boot.machine),
         "server": SERVER_NAME,
         "report": ReportBoot.path(),
         "software": paths.AGENT_SOFTWARE,
-        "service": _SERVICE.format(tag=tag, hold=_HOLD),
+        "service": agent_service(boot),
         "logs": logs,
         "first": "running cloudinit-userdata" if boot.userdata.keys else "setting up packages",
     }

@@ -114,10 +114,10 @@ class Layer:
             ) from None
         made.chmod(mode)
 
-    def write(self, path: str, text: str, mode: int = 0o644) -> None:
+    def write(self, path: str, content: str | bytes, mode: int = 0o644) -> None:
         file = self._place(path)
         file.touch(0o600)
-        file.write_text(text, encoding="utf-8")
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
         file.chmod(mode)
 
     def link(self, path: str, target: str) -> None:

@@ -19,7 +19,15 @@ import yaml
 import grigri
 
 _PACKAGES = ("agent", "domain", "wire")
-_MAIN = b"from grigri.agent.main import main\n\nmain()\n"
+_MODULES = ("__init__", "durable", "file_locks", "linux", "retry")
+_MAIN = b"""\
+from grigri.agent.importer import load_each_module_once
+
+load_each_module_once()
+from grigri.agent.main import main
+
+main()
+"""
 _UNCHECKED_HASH = (1).to_bytes(4, "little")
 # Later formats depend on reference counts, so they vary between runs. 3.14 needs its own.
 _MARSHAL_FORMAT = 2 if sys.version_info < (3, 14) else marshal.version
@@ -38,7 +46,7 @@ def _members() -> Iterator[tuple[str, bytes]]:
     yield "__main__.py", _MAIN
     top = Path(grigri.__file__).parent
     modules = [path for package in _PACKAGES for path in sorted((top / package).rglob("*.py"))]
-    loose = [top / f"{name}.py" for name in ("__init__", "durable", "linux", "retry")]
+    loose = [top / f"{name}.py" for name in _MODULES]
     for path in (*loose, *modules):
         name, source = path.relative_to(top.parent).as_posix(), path.read_bytes()
         yield name, source

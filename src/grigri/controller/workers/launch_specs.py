@@ -37,6 +37,7 @@ def boot_of(engine: Engine, uuid: str, machine: Machine) -> Boot:
         authorized_keys=tuple(parse_authorized_keys(config["authorized-keys"])),
         userdata=read_userdata(config["cloudinit-userdata"]),
         config=config,
+        software=engine.agent_software,
     )
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from grigri.clouds.boot.script import boot_script
 from grigri.clouds.boot.user_commands import REFRESH
-from grigri.clouds.local.boot import cloud_init, system
+from grigri.clouds.local.boot import agent, cloud_init, system
 from grigri.clouds.local.layers import Layer
 from grigri.clouds.local.roots import within
 from grigri.clouds.protocol import LaunchSpec
@@ -42,6 +42,8 @@ def arrange_first_boot(layer: Layer, spec: LaunchSpec) -> None:
 
         cloud_init.seed(layer, spec.token, cloud_config(boot, keep_sources=True))
         system.arrange_boot(layer, cloud_init.STAGES, early=False)
+    elif agent.can_preinstall(layer.lower.root, boot):
+        system.arrange_boot(layer, agent.preinstall(layer, boot), early=True)
     else:
         system.arrange_boot(layer, boot_script(boot), early=boot.is_self_contained)
 

@@ -1,0 +1,16 @@
+"""Importing the agent's modules from its zipapp."""
+
+import sys
+from zipimport import zipimporter
+
+
+class _Importer(zipimporter):
+    def get_filename(self, fullname: str) -> str:
+        """zipimport's own loads or compiles the whole module for this, and then again to run it."""
+        stem = f"{self.archive}/{self.prefix}{fullname.rpartition('.')[2]}"
+        return f"{stem}/__init__.py" if self.is_package(fullname) else f"{stem}.py"
+
+
+def load_each_module_once() -> None:
+    sys.path_hooks.insert(0, _Importer)
+    sys.path_importer_cache.clear()
