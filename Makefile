@@ -1,6 +1,9 @@
 # Each task does its own set-up. It needs only Python 3.11 or later.
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install -q --python $(BIN)/python
+# Marks of what .venv holds: grigri and its dependencies, or the development tools too.
+RUNNABLE := .venv/.runnable
 READY := .venv/.ready
 # Tests often wait for a machine, so three workers keep two cores busy.
 PYTEST_FLAGS ?= -n 3 --dist loadfile --no-loadscope-reorder
@@ -14,17 +17,26 @@ help: ## List the tasks
 
 setup: $(READY) ## Install grigri and its development tools in .venv
 
-$(READY): pyproject.toml requirements.lock
+$(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "grigri needs Python 3.11 or later; name one with PYTHON=")'
-	@test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/python -m pip install -q uv; }
-	$(BIN)/uv pip install -q --python $(BIN)/python --compile-bytecode -r requirements.lock
-	$(BIN)/uv pip install -q --python $(BIN)/python --no-deps -e .
+	$(PYTHON) -m venv .venv
+	sed -n '/^uv==/,/[^\\]$$/p' requirements.lock | $(BIN)/python -m pip install -q -r /dev/stdin
+
+# The lock gives versions and hashes. Python compiles the few modules that the demo imports.
+$(RUNNABLE): pyproject.toml requirements.lock | $(BIN)/uv
+	$(INSTALL) --require-hashes -r pyproject.toml -c requirements.lock
+	$(INSTALL) --no-deps -e .
 	@touch $@
 
-demo: $(READY) ## Deploy a web service behind a proxy, and fetch a page through it
+$(READY): pyproject.toml requirements.lock | $(BIN)/uv
+	$(INSTALL) --compile-bytecode -r requirements.lock
+	$(INSTALL) --no-deps -e .
+	@touch $(RUNNABLE) $@
+
+demo: $(RUNNABLE) ## Deploy a web service behind a proxy, and fetch a page through it
 	@PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo.sh
 
-demo-clean: $(READY) ## Remove all that the demo made
+demo-clean: $(RUNNABLE) ## Remove all that the demo made
 	@PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo.sh clean
 
 test: $(READY) ## Run the tests, and name any left out for want of a service
@@ -61,10 +73,10 @@ fuzz: $(READY) ## Fuzz the parsers and the API, ten minutes each: FUZZ='api --se
 	$(BIN)/python -m tests.fuzzing $(FUZZ)
 
 bench: $(READY) ## Measure speed and memory; ONLY=NAME chooses
-	$(BIN)/uv pip install -q --python $(BIN)/python --group bench -c requirements.lock
+	$(INSTALL) --group bench -c requirements.lock
 	$(BIN)/python -m benchmarks $(ONLY)
 
-lock: ## Pin the dependencies of pyproject.toml in requirements.lock
+lock: | $(BIN)/uv ## Pin the dependencies of pyproject.toml in requirements.lock
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --generate-hashes --all-extras \
 		--group dev --no-annotate --custom-compile-command 'make lock' pyproject.toml -o requirements.lock
 

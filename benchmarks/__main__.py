@@ -8,6 +8,7 @@ import pkgutil
 import sys
 
 BENCHMARKS = {
+    "demo": "demo:demo",
     "first-deploy": "deploying:first_deploy",
     "deploy": "deploying:deploy",
     "deploy-20": "deploying:deploy_twenty",
