@@ -219,10 +219,25 @@ class StandIn:
         self.sequences[unit] = sequence
         self.state[unit] = with_changes(self.state.get(unit, {}), writes.state)
         drafts = {unit: writes.unit_data, unit.partition("/")[0]: writes.application_data}
+        bags, version = {}, self.view.revision + 1
         for owner, by_relation in drafts.items():
             for number, changes in by_relation.items():
                 self.bags[number, owner] = with_changes(self.bags.get((number, owner), {}), changes)
-        return self.update_unit(unit, **({} if writes.ports is None else {"ports": writes.ports}))
+                bags.setdefault(number, {})[owner] = hooks.Bag(version, self.bags[number, owner])
+                self._raise_version(unit, number, owner, version)
+        self.update_unit(unit, **({} if writes.ports is None else {"ports": writes.ports}))
+        has_more = writes.ports is not None or writes.secrets or writes.added_storage
+        return hooks.Committed(version, {} if has_more else bags)
+
+    def _raise_version(self, unit, number, owner, version):
+        before = self.view.units[unit]
+        if relation := before.relations.get(number):
+            versions = {"own_version" if owner == unit else "own_application_version": version}
+            if owner == relation.remote_application:
+                versions["remote_application_version"] = version
+            relations = before.relations | {number: replace(relation, **versions)}
+            units = self.view.units | {unit: replace(before, relations=relations)}
+            self.view = replace(self.view, units=units)
 
 
 class Machine(StandIn):

@@ -51,6 +51,7 @@ class SimulatedAgent:
         self.records = defaultdict(Record)  # each unit's journal
         self.charms = {}  # by unit: the one whose files it has
         self._reported = {}
+        self._seen = {}  # for each unit, its view and the revision that brought it
         self._heard = None
         interfaces = {"eth0": NetworkInterface("02:00:00:00:00:01", (f"{address}/16",))}
         self._facts = ReportMachine(spec.hostname, spec.base, interfaces)
@@ -199,7 +200,9 @@ class SimulatedAgent:
         self._save(name, failed=Failed(hook, failure, self.view.revision, attempts))
 
     def _progress(self, name):
-        progress = UnitProgress("idle", self.view.revision, started=True)
+        if self._seen.get(name, (None,))[0] is not self.view.units[name]:
+            self._seen[name] = self.view.units[name], self.view.revision
+        progress = UnitProgress("idle", self._seen[name][1], started=True)
         if failed := self.records[name].failed:
             return replace(progress, state="error", failure=failed.failure)
         return progress

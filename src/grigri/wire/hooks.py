@@ -13,10 +13,20 @@ BagChanges = dict[str, str | None]
 
 
 @frozen
+class Bag:
+    version: int
+    data: dict[str, str]
+
+
+@frozen
 class Committed:
-    """The unit's next hook must wait for a view at `due`, or it could miss its own write."""
+    """The unit's next hook must wait for a view at `due`, or it could miss its own write.
+
+    It need not if there are `bags`: they are all that the commit has changed of the view.
+    """
 
     due: int
+    bags: dict[int, dict[str, Bag]] = field(default_factory=dict)  # by relation id, then by owner
 
 
 @frozen
@@ -57,12 +67,6 @@ class LeaveRelation(AgentRequest[Committed]):
     unit: str
     relation: int
     history: int | None = None
-
-
-@frozen
-class Bag:
-    version: int
-    data: dict[str, str]
 
 
 @frozen

@@ -30,7 +30,8 @@ _MAX_HELD_BYTES = 2 * 1024 * 1024
 _MAX_BATCH_BYTES = 256 * 1024
 _RECORD_OVERHEAD = 200
 _MAX_SPARED_RUNS = 2000
-_GATHERING = 0.05  # how long news that nobody waits for may gather
+# How long news that nobody waits for may gather: at first, and while hooks follow each other.
+_GATHERING, _LONG_GATHERING = 0.05, 0.25
 
 _Began = dict[str, deque[tuple[UnitProgress, float]]]  # by unit, each with its monotonic time
 
@@ -48,6 +49,7 @@ class Outbox:
         self._began: _Began = {}
         self._delivered: dict[str, UnitProgress] = {}
         self._sending = False
+        self._flushes = 0  # that are waiting
 
     def log(self, record: LogRecord) -> None:
         with self._changed:
@@ -71,9 +73,12 @@ class Outbox:
 
     def flush(self, timeout: float = 10) -> None:
         with self._changed:
+            self._flushes += 1
+            self._changed.notify_all()
             self._changed.wait_for(
                 lambda: not (self._records or self._progress or self._sending), timeout
             )
+            self._flushes -= 1
 
     def run(self) -> None:
         waits = delays(0.02, 30)
@@ -98,7 +103,7 @@ class Outbox:
             self._sending = False
             self._changed.notify_all()
             self._changed.wait_for(lambda: self._records or self._progress)
-            self._changed.wait_for(self._is_urgent, _GATHERING)
+            self._changed.wait_for(self._is_urgent, self._gathering())
             records, progress = [*self._spared, *self._records], self._progress
             if self._dropped:
                 loss = f"dropped {self._dropped} log records; /var/log/juju has them"
@@ -124,9 +129,15 @@ class Outbox:
             self._delivered |= progress
         return sent
 
+    def _gathering(self) -> float:
+        """Each report is a synced commit, and a unit that is shown as executing stays so."""
+        shown = [self._delivered.get(unit) for unit in self._progress]
+        is_known = shown and all(each and each.state == "executing" for each in shown)
+        return _LONG_GATHERING if is_known else _GATHERING
+
     def _is_urgent(self) -> bool:
         resting = any(progress.state != "executing" for progress in self._progress.values())
-        return resting or self._held_bytes > _MAX_BATCH_BYTES
+        return resting or self._flushes > 0 or self._held_bytes > _MAX_BATCH_BYTES
 
     def _send(self, request: AgentRequest[Any]) -> bool:
         try:

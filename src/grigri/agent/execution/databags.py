@@ -35,15 +35,15 @@ class BagCache:
             return self._bags[relation, owner].data
         stale = (n for n, v in members.items() if n != owner and not self._is_fresh(relation, n, v))
         bags = call(ReadBags(unit.name, relation, (owner,), tuple(islice(stale, ahead))))
-        self._bags.update({(relation, name): bag for name, bag in bags.items()})
-        self._bytes += sum(map(_size, bags.values()))
+        self.keep(relation, bags)
         return bags[owner].data if owner in bags else None
 
+    def keep(self, relation: int, bags: dict[str, Bag]) -> None:
+        self._bags.update({(relation, name): bag for name, bag in bags.items()})
+        self._bytes += sum(map(_size, bags.values()))
+
     def prune(self, unit: UnitView) -> None:
-        """After a hook: drop the unit's own bags and, once it is full, what is gone or oldest."""
-        for relation in self._members_read:
-            for owner in (unit.name, application_of(unit.name)):
-                self._bags.pop((relation, owner), None)
+        """After a hook: once it is full, drop what is gone or oldest."""
         self._members_read.clear()
         if self._bytes <= _MAX_CACHED_BYTES:
             return

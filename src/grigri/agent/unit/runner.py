@@ -42,7 +42,7 @@ from grigri.domain.status import HookFailure, HookRun
 from grigri.domain.tasks import EXEC_ACTION, HOOK_ACTION_PREFIX
 from grigri.wire.codec import decode
 from grigri.wire.faults import TriggerFault
-from grigri.wire.hooks import CommitHook, HookWrites, SetStatus
+from grigri.wire.hooks import CommitHook, Committed, HookWrites, SetStatus
 from grigri.wire.leadership import ResignLeadership
 from grigri.wire.view import TaskView, UnitView, View
 
@@ -85,6 +85,7 @@ class Runner:
         self.charm = services.layout.unit(unit).charm
         self.journal = Journal(services.layout.unit(unit).journal)
         self.due = 0  # nothing may run from a view before this revision
+        self.last_commit = Committed(0)
 
     def run_hook(self, hook: Hook, view: View, local_after: LocalState, reason: str = "") -> None:
         if message := _STATUS_DURING.get(hook.kind):
@@ -313,7 +314,11 @@ class Runner:
             raise
         except GrigriError as error:
             return f"cannot commit its writes: {error}"
-        self.due = max(self.due, committed.due)
+        # A unit is never more than one commit ahead of its view.
+        self.due = max(self.due, self.last_commit.due, 0 if committed.bags else committed.due)
+        self.last_commit = committed
+        for relation, bags in committed.bags.items():
+            self._bags.keep(relation, bags)
         return ""
 
     def _succeed(self, running: Running, local: LocalState) -> None:

@@ -38,6 +38,7 @@ from grigri.agent.unit.hook import (
 )
 from grigri.agent.unit.journal import Failed
 from grigri.agent.unit.local_state import RemoteState, after_hook
+from grigri.agent.unit.own_writes import with_own_writes
 from grigri.agent.unit.resolver import next_step, retry_delay, takes_new_charm
 from grigri.agent.unit.runner import Runner, fired_hook
 from grigri.domain.errors import GrigriError, Outdated
@@ -53,7 +54,7 @@ from grigri.domain.status import (
 from grigri.domain.times import parse_duration
 from grigri.wire.agent import AgentState, FinishUnit, UnitProgress
 from grigri.wire.hooks import EnterRelation, LeaveRelation
-from grigri.wire.view import TaskView, View
+from grigri.wire.view import TaskView, UnitView, View
 
 # A task lets this many due hooks go first. A charm that keeps making hooks due cannot starve it.
 MAX_HOOKS_BEFORE_TASK = 50
@@ -82,6 +83,7 @@ class UnitWorker:
         self._timers = HookTimers()
         self._causes = HookCauses()
         self._reported: UnitProgress | None = None
+        self._seen: tuple[UnitView | None, int] = None, 0  # and the revision that brought it
         self._started = False
         self._gone = False
         self._history = services.view.restored  # the last in which the model had this unit
@@ -160,7 +162,11 @@ class UnitWorker:
         if view.revision < self._runner.due or view.machine.stopping:
             self._wait_for_change(view)
             return
-        match self._choose(view):
+        chosen = self._choose(view)
+        if view.revision < self._runner.last_commit.due and not isinstance(chosen, Hook):
+            self._wait_for_change(view)
+            return
+        match chosen:
             case None:
                 self._idle(view)
             case Enter(number):
@@ -227,8 +233,9 @@ class UnitWorker:
 
     def _remote_state(self, view: View) -> RemoteState:
         local, failed = self._runner.journal.record.seen, self._runner.journal.record.failed
+        unit = without_forgotten(view, self._name, local).units[self._name]
         return RemoteState(
-            without_forgotten(view, self._name, local).units[self._name],
+            with_own_writes(unit, view.revision, self._runner.last_commit),
             view.machine.address,
             self._services.boot,
             update_status_due=self._timers.until_update(view) == 0,
@@ -339,8 +346,11 @@ class UnitWorker:
         message: str = "",
         failure: HookFailure | None = None,
     ) -> None:
+        # News of other units or of tasks leaves this one settled, and is not worth a request.
+        if (unit := view.units.get(self._name)) is not self._seen[0]:
+            self._seen = unit, view.revision
         charm = self._unpacked.url
-        progress = UnitProgress(state, view.revision, message, failure, self._started, charm)
+        progress = UnitProgress(state, self._seen[1], message, failure, self._started, charm)
         if progress != self._reported:
             self._reported = progress
             self._services.outbox.report(self._name, progress)

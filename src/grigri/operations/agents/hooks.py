@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import replace
 
-from grigri.domain.bags import changed_bag
+from grigri.domain.bags import bag_size, changed_bag
 from grigri.domain.errors import Conflict
 from grigri.domain.ports import OpenPort, PortSet
 from grigri.domain.status import CharmStatus, clipped
@@ -21,20 +21,24 @@ from grigri.operations.storage.lifecycle import add_storage_for_hook
 from grigri.store.records.applications import Application, Unit, UnitState
 from grigri.store.records.machines import Machine
 from grigri.store.records.offers import Saas
-from grigri.store.records.relations import Relation, Side
+from grigri.store.records.relations import Member, Relation, Side
 from grigri.wire.hooks import (
+    Bag,
     CommitHook,
     Committed,
     GetGoalState,
     GetStatus,
     Goal,
     GoalState,
+    HookWrites,
     ReadState,
     SetLeaderSettings,
     SetStatus,
     SetWorkloadVersion,
     StatusReading,
 )
+
+_MAX_RETURNED_BYTES = 64 * 1024
 
 
 @route(access="agent", writes=True)
@@ -57,7 +61,29 @@ def commit_hook(model: AgentScope, request: CommitHook) -> Committed:
     for name, count in writes.added_storage.items():
         add_storage_for_hook(model, unit, name, count)
     model.update(unit, sequence=request.sequence)
-    return Committed(model.due_of(unit))
+    return Committed(model.due_of(unit), _written_bags(model, unit, writes))
+
+
+def _written_bags(model: ModelScope, unit: Unit, writes: HookWrites) -> dict[int, dict[str, Bag]]:
+    """All of them, if they are small and nothing else in the unit's view has changed."""
+    if writes.ports is not None or writes.secrets or writes.added_storage:
+        return {}
+    if writes.application_data and model.one(Application, unit.application).leader != unit.name:
+        return {}  # A follower may not read what it has written in vain.
+    stored: dict[tuple[int, str], Member | Side | None] = {
+        **{(n, unit.name): model.get(Member, n, unit.name) for n in writes.unit_data},
+        **{
+            (n, unit.application): model.get(Side, n, unit.application)
+            for n in writes.application_data
+        },
+    }
+    bags: dict[int, dict[str, Bag]] = {}
+    room = _MAX_RETURNED_BYTES
+    for (relation, owner), each in stored.items():
+        if each is None or (room := room - bag_size(each.data)) < 0:
+            return {}
+        bags.setdefault(relation, {})[owner] = Bag(each.version, each.data)
+    return bags
 
 
 def _set_ports(model: ModelScope, unit: Unit, ports: tuple[OpenPort, ...]) -> None:

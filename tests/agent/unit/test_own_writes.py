@@ -1,0 +1,79 @@
+"""What a hook costs the real agent in requests, and how its writes reach its next hook."""
+
+import threading
+from dataclasses import replace
+
+import pytest
+
+from grigri.wire.agent import ReportUnits, Watch
+from grigri.wire.hooks import CommitHook, ReadBags
+from tests.agent.views import relation
+from tests.support.waiting import eventually
+
+pytestmark = pytest.mark.slow
+
+# Each write to its peers makes the leader's next hook due.
+COUNTING = """
+case $hook in config-changed | ring-relation-changed)
+    count=$(relation-get -r 1 --app count app); echo ${count:=0} >> ../counts
+    [ $count -ge $(config-get until) ] || relation-set -r 1 --app count=$((count + 1))
+esac
+"""
+
+
+@pytest.fixture
+def counter(machine):
+    machine.bags[1, "app"] = {}
+    machine.deploy(
+        "app/0", COUNTING, relations={1: relation(1, "ring", "peer")}, config={"until": 0}
+    )
+    machine.settled("app/0")
+    (machine.layout.unit("app/0").home / "counts").write_text("")
+    machine.requests.clear()
+    return machine
+
+
+def counts(machine):
+    return list(map(int, (machine.layout.unit("app/0").home / "counts").read_text().split()))
+
+
+def test_a_unit_reads_its_own_writes_without_asking(counter):
+    counter.update_unit("app/0", config={"until": 10})
+    counter.settled("app/0")
+    assert counts(counter) == list(range(11))
+    assert (len(counter.sent(CommitHook)), counter.sent(ReadBags)) == (10, [])
+
+
+def test_the_next_hook_runs_ahead_of_the_view_by_one_commit_and_no_more(counter, monkeypatch):
+    carry_out, released = counter._carry_out, threading.Event()
+
+    def without_views_after_a_commit(request):
+        reply = carry_out(request)
+        if isinstance(request, Watch) and counter.sent(CommitHook):
+            counter.changed.wait_for(released.is_set)
+        return reply
+
+    monkeypatch.setattr(counter, "_carry_out", without_views_after_a_commit)
+    counter.update()  # ends the poll that began before
+    counter.settled("app/0")
+    counter.update_unit("app/0", config={"until": 5})
+    eventually(lambda: len(counter.sent(CommitHook)) == 2 and counter.sent(ReportUnits)[-1].records)
+    assert counts(counter) == [0, 1]
+    assert counter.progress["app/0"].state == "executing"
+    released.set()
+    counter.update()
+    counter.settled("app/0")
+    assert counts(counter) == list(range(6))
+
+
+def test_an_idle_unit_does_not_report_news_of_another(machine):
+    machine.deploy("app/0")
+    machine.deploy("other/0")
+    machine.settled("app/0"), machine.settled("other/0")
+    with machine.changed:
+        machine.requests.clear()
+        machine.update_unit("app/0", config={"a": 1})
+        view = machine.view
+        machine.other_view = replace(view, whole=False, units={"app/0": view.units["app/0"]})
+    machine.settled("app/0")
+    assert {unit for report in machine.sent(ReportUnits) for unit in report.units} == {"app/0"}
