@@ -53,7 +53,8 @@ class Agent:
         self._enrol()
         threading.Thread(target=self._outbox.run, daemon=True).start()
         while True:
-            news = self._api.call(Watch.after(self.view, MAX_WAIT))
+            if (news := self._api.watch(Watch.after(self.view, MAX_WAIT))) is None:
+                continue
             self.view = view = news.after(self.view)
             for name in news.units:
                 self._catch_up(view, view.units[name])

@@ -9,6 +9,7 @@ import sys
 import threading
 import zipfile
 from base64 import b64decode
+from contextlib import suppress
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler
 
@@ -19,7 +20,9 @@ from grigri.domain.errors import GrigriError, Outdated, Unauthenticated
 from grigri.wire import agent, hooks, paths, resources, ssh, tasks
 from grigri.wire.codec import decode, encode
 from grigri.wire.connection import at_socket_path
+from grigri.wire.frames import PING, Frame, FrameReader
 from grigri.wire.requests import AgentRequest
+from grigri.wire.shared_socket import SharedSocket
 from grigri.wire.view import CharmView, MachineView, ModelView, TaskView, UnitView, View
 from tests.support.waiting import eventually
 
@@ -39,15 +42,36 @@ class Handler(BaseHTTPRequestHandler):
         self.reply(200, self.server.stand_in.files[self.path])
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = self.rfile.read(int(self.headers["Content-Length"]))
         password = b64decode(self.headers["Authorization"].split()[1]).decode().partition(":")[2]
+        if self.path == paths.AGENT_CHANNEL:
+            self.reply(200, b"")
+            self.serve_channel(password)
+        else:
+            self.reply(*self.answer(self.path, body, password))
+
+    def serve_channel(self, password):
+        shared, frames, sending = SharedSocket(self.request), FrameReader(), threading.Lock()
+
+        def answer(frame):
+            if frame != PING:
+                status, body = self.answer(paths.agent_path(frame.label), frame.body, password)
+                frame = Frame(frame.number, str(status), body)
+            with sending, suppress(OSError):
+                shared.write(frame.packed(), None)
+
+        while data := shared.read(None):
+            for frame in frames.feed(data):
+                threading.Thread(target=answer, args=(frame,), daemon=True).start()
+        self.close_connection = True
+
+    def answer(self, path, body, password):
         try:
-            answer = self.server.stand_in.answer(decode(REQUESTS[self.path], body), password)
+            request = decode(REQUESTS[path], json.loads(body))
+            return 200, encode(self.server.stand_in.answer(request, password))
         except GrigriError as error:
             refusal = {"code": error.code, "cause": error.cause, "cure": error.cure}
-            self.reply(400, encode({"error": refusal}))
-        else:
-            self.reply(200, encode(answer))
+            return 400, encode({"error": refusal})
 
     def reply(self, status, body):
         self.wfile.write(b"HTTP/1.1 %d\r\nContent-Length: %d\r\n\r\n%s" % (status, len(body), body))

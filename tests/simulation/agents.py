@@ -28,6 +28,7 @@ class Agent(SimulatedAgent):
         self.beat_at = run.now + HEARTBEAT_EVERY
         self.silent_until = 0
         self.fell_silent = False  # since its last heartbeat, and not for the controller's absence
+        self._is_unrenewed = False  # whether its next heartbeat is a write of its own
         self.programs = {}  # by unit
         self.retry_at = {}  # by unit
         self.is_off, self.restarts = False, 0  # as a container, apart from its host
@@ -59,10 +60,19 @@ class Agent(SimulatedAgent):
             self.woken = False
             self._watch()
 
+    def on_recorded(self, *, is_renewed):
+        if is_renewed:
+            self.fell_silent &= self.silent_until > self.beat_at - HEARTBEAT_EVERY
+        else:
+            self._is_unrenewed, self.beat_at = True, self._sim.now
+
     def _beat(self):
         self.beat_at = self._sim.now + HEARTBEAT_EVERY
-        self._sim.cluster.heartbeat(self.caller)
-        self.fell_silent = False
+        if self._is_unrenewed:
+            self._sim.cluster.heartbeat(self.caller)
+            self.fell_silent = self._is_unrenewed = False
+        else:
+            self._sim.cluster.ping(self)
         self._look()
         for name, unit in self.view.units.items():
             with suppress(GrigriError):  # A restore may just have taken the unit away.

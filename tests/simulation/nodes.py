@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from grigri.controller.api.dispatch import agent_work, perform
+from grigri.controller.api.heartbeats import record_heartbeats
 from grigri.controller.api.routes import ROUTES
 from grigri.controller.engine import Engine
 from grigri.controller.workers.job_queue import DueJob, due_jobs
@@ -20,7 +21,7 @@ from grigri.controller.workers.membership import (
 )
 from grigri.controller.workers.timekeeper import Timekeeper
 from grigri.domain.errors import Interrupted, Unavailable
-from grigri.operations.agents.leadership import heartbeat
+from grigri.operations.agents.leadership import GATHER_SECONDS, heartbeat
 from grigri.operations.scope import KeepWaiting
 from grigri.store.database import Database, sqlite_url
 from grigri.wire.machines import Audit
@@ -87,6 +88,7 @@ class Process:
         self.queue = []
         self.serving = None  # the request, unless a job has begun while that is held up
         self.fence = None
+        self.gathered = {}  # by model: when its heartbeats are to be recorded, and their agents
         database = _SteppedDatabase(run, self)
         database.feed.listen(run.agents.wake)
         provider = Provider(run, self)
@@ -146,6 +148,25 @@ class Process:
             yield
         finally:
             self.serving = outer
+
+    def note_heartbeat(self, agent):
+        due = self._run.now + GATHER_SECONDS
+        self.gathered.setdefault(agent.caller.model, (due, []))[1].append(agent)
+
+    def record_heartbeats(self):
+        """Those of one model. False if none are due. A node that is gone has cut its agents off."""
+        is_gone = self.dead or self.paused
+        for model, (due, agents) in self.gathered.items():
+            if is_gone or due <= self._run.now:
+                del self.gathered[model]
+                unrenewed = callers = {agent.caller for agent in agents}
+                if not is_gone:
+                    with self._serving("heartbeats"), suppress(Crash):
+                        unrenewed = record_heartbeats(self.engine, model, callers)
+                for agent in agents:
+                    agent.on_recorded(is_renewed=agent.caller not in unrenewed)
+                return True
+        return False
 
     def keep_time(self):
         with self.undisturbed(), suppress(*OUTAGES):
@@ -229,6 +250,8 @@ class Cluster:
             if process.dead:
                 if self._run.random.random() < 0.3 and process.is_member:
                     self._expel(process)
+                while process.record_heartbeats():
+                    pass
                 self._processes[index] = Process(self._run, process.node)
         return [process for process in self._processes if not process.paused]
 
@@ -265,6 +288,8 @@ class Cluster:
         run, awake = self._run, self.awake()
         for process in awake:
             process.keep_time()
+        if any(process.record_heartbeats() for process in self._processes):
+            return True
         rows = run.store.rows(_DUE, run.now + run.clock_error)
         due = [(fence, DueJob(*job)) for fence, *job in rows]
         ready = [
@@ -291,6 +316,12 @@ class Cluster:
         process = self.awake()[0]
         with process.undisturbed():
             return process.serve(request, caller, model)
+
+    def wakeups(self):
+        return [due for process in self._processes for due, _ in process.gathered.values()]
+
+    def ping(self, agent):
+        self._run.random.choice(self.awake()).note_heartbeat(agent)
 
     def heartbeat(self, caller):
         process = self._run.random.choice(self.awake())

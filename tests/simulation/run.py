@@ -158,7 +158,8 @@ class Run:
         jobs = [due - self.clock_error for due in self.store.column("SELECT due FROM jobs")]
         landings = [time for time, _ in self.cloud.in_flight]
         landings += [each.off_at for each in self.cloud.servers.values() if each.off_at]
-        times = [*jobs, *landings, *self.agents.wakeups(), self.now + _LONGEST_JUMP]
+        wakeups = *self.agents.wakeups(), *self.cluster.wakeups()
+        times = [*jobs, *landings, *wakeups, self.now + _LONGEST_JUMP]
         return min(time for time in times if time > self.now)
 
     def converge(self):

@@ -15,6 +15,7 @@ from grigri.agent.unit.journal import Failed, Record
 from grigri.agent.unit.local_state import RemoteState, after_hook
 from grigri.agent.unit.resolver import next_step, takes_new_charm
 from grigri.controller.api.dispatch import agent_work
+from grigri.controller.api.heartbeats import record_heartbeats
 from grigri.controller.auth.authentication import AgentCaller
 from grigri.domain.errors import Outdated
 from grigri.domain.network import NetworkInterface
@@ -75,7 +76,8 @@ class SimulatedAgent:
         """Catch up with the controller, and take one step for each unit. False if there is none."""
         if self._heard != self.world.now:
             self._heard = self.world.now
-            self.world.engine.run(agent_work(self.caller, heartbeat), user="", writes=True)
+            if record_heartbeats(self.world.engine, self.caller.model, {self.caller}):
+                self.world.engine.run(agent_work(self.caller, heartbeat), user="", writes=True)
         self._look()
         if self.view.machine.stopping:
             return self._drain()

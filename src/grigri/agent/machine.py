@@ -116,7 +116,9 @@ def _views(layout: Layout, api: ApiClient, upgrader: Upgrader) -> Iterator[View]
             if has_failed:
                 upgrader.follow_controller()
             hold = _HA_POLL_SECONDS if known_nodes else MAX_WAIT
-            news = api.call(Watch.after(view, hold))
+            if (news := api.watch(Watch.after(view, hold))) is None:
+                assert view
+                news = replace(view)  # At each new view, workers retry what has failed.
             if news.agent_digest != upgrader.digest:
                 raise Unsupported("the controller serves another agent")
             view = news.after(view)

@@ -44,14 +44,18 @@ class RequestMetrics:
             await self._app(scope, receive, noting_status)
         finally:
             route = self._route_of(scope["path"].removesuffix(releases.SUFFIX))
-            outcome = "ok" if status < 400 else "refused" if status < 500 else "failed"
-            _REQUESTS.labels(route, outcome).inc()
-            _LATENCY.labels(route).observe(time.monotonic() - began)
+            count_request(route, status, time.monotonic() - began)
 
     def _route_of(self, path: str) -> str:
         of_any_model = re.sub("^/v1/models/[^/]+/", "/v1/models/{model}/", path)
         of_any_file = f"{path.rpartition('/')[0]}/{{digest}}"
         return next((each for each in (of_any_model, of_any_file) if each in self._paths), "other")
+
+
+def count_request(route: str, status: int, seconds: float) -> None:
+    outcome = "ok" if status < 400 else "refused" if status < 500 else "failed"
+    _REQUESTS.labels(route, outcome).inc()
+    _LATENCY.labels(route).observe(seconds)
 
 
 @contextmanager

@@ -84,7 +84,10 @@ class ReportDrained(AgentRequest[None]):
 
 @frozen
 class Watch(AgentRequest[View]):
-    """Held until something after `since` concerns this machine. It is also the heartbeat."""
+    """Held until something after `since` concerns this machine. It is also the heartbeat.
+
+    On a channel, one with a `wait` is held for as long as that takes, or until the next is sent.
+    """
 
     since: int = 0
     wait: float = 0

@@ -31,7 +31,7 @@ SERVER_NAME = "juju-apiserver"
 SESSION_PREFIX = "grigri-session-"
 # The controller keeps an idle connection twice this long, so it never closes one in use.
 IDLE_SECONDS = 120
-_LONGEST_SILENCE = 120.0
+LONGEST_SILENCE = 120.0
 _CONNECT_SECONDS = 20.0
 _TUNNEL_WAIT = 25.0  # the longest that the controller holds one end for the other
 
@@ -69,7 +69,7 @@ class Connection:
         self.addresses = addresses if isinstance(addresses, list) else list(addresses)
         # How long an address may be silent before it is probed, if there is another to try.
         self.failover_timeout: float | None = 2.0
-        self.longest_silence = _LONGEST_SILENCE  # before a request that is not held fails
+        self.longest_silence = LONGEST_SILENCE  # before a request that is not held fails
         self._ca_cert = ca_cert
         self._unverified = unverified
         self._headers = f"Host: {SERVER_NAME}\r\nUser-Agent: grigri/{VERSION}\r\n"
@@ -109,6 +109,15 @@ class Connection:
         self._http = None
         return Tunnel(*http.detach())
 
+    def hand_over(self, path: str) -> tuple[socket.socket, bytes, Callable[[], None]]:
+        """Ask to go on in another protocol.
+
+        Returns the socket, what is unread of it, and a function to call if its address fails.
+        """
+        http, address = self._exchange("POST", path, [], 0, lambda _: None), self._address
+        self._http = None
+        return *http.detach(), lambda: self._demote(address)
+
     def close(self) -> None:
         if self._http:
             self._http.close()
@@ -129,7 +138,7 @@ class Connection:
         headers = self._headers + (f"Idempotency-Key: {key}\r\n" if key else "")
         framing = "Transfer-Encoding: chunked" if size is None else f"Content-Length: {size}"
         head = f"{method} {path} HTTP/1.1\r\n{headers}{framing}\r\n\r\n"
-        refusal: list[bytes] = []
+        refused: list[bytes] = []
         try:
             longest = wait + 20 if wait else self.longest_silence
             if timeout := self._failover_timeout:
@@ -138,9 +147,9 @@ class Connection:
                 http.set_timeouts(longest, longest)
             http.send(head.encode(), body)
             status, length = http.read_head()
-            http.read_body(length, sink if status == 200 else refusal.append)
+            http.read_body(length, sink if status == 200 else refused.append)
             if status != 200:
-                raise _refusal(path, status, b"".join(refusal))
+                raise refusal(path, status, b"".join(refused))
         except BaseException as error:
             self.close()
             if isinstance(error, Interrupted):
@@ -230,7 +239,7 @@ def _tls_context(ca_cert: str | None) -> ssl.SSLContext:
     return _contexts[ca_cert]
 
 
-def _refusal(path: str, status: int, body: bytes) -> Exception:
+def refusal(path: str, status: int, body: bytes) -> Exception:
     try:
         error = json.loads(body)["error"]
         if error["code"] == "unsupported" and path.endswith(releases.SUFFIX):

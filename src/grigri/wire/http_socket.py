@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 CHUNK = 1 << 18
+CLOSED, SILENT = "it closed before it answered", "it has fallen silent"
 _LONGEST_HEAD = 16384
 _CURE = "check whether the change was made, then try again"
 
@@ -82,7 +83,7 @@ class HttpSocket:
     def _receive(self) -> bytes:
         if data := self._with_timeout(self._socket.recv, CHUNK):
             return data
-        raise _lost("it closed before it answered")
+        raise lost(CLOSED)
 
     def _with_timeout(self, action: Callable[..., T], argument: object) -> T:
         retries = self._retries
@@ -91,11 +92,11 @@ class HttpSocket:
                 return action(argument)
             except TimeoutError:
                 if self._is_alive and not self._is_alive():
-                    raise _lost("it has fallen silent") from None
+                    raise lost(SILENT) from None
                 if (retries := retries - 1) < 0:
-                    raise Unavailable("the controller did not answer in time", cure=_CURE) from None
+                    raise too_late() from None
             except OSError as error:
-                raise _lost(describe_os_error(error)) from error
+                raise lost(describe_os_error(error)) from error
 
 
 def describe_os_error(error: OSError) -> str:
@@ -104,5 +105,9 @@ def describe_os_error(error: OSError) -> str:
     return text.replace("permission denied", "access refused").replace("not found", "unknown")
 
 
-def _lost(cause: str) -> Interrupted:
+def too_late() -> Unavailable:
+    return Unavailable("the controller did not answer in time", cure=_CURE)
+
+
+def lost(cause: str) -> Interrupted:
     return Interrupted(f"lost the connection to the controller: {cause}", cure=_CURE)

@@ -9,6 +9,8 @@ AGENT_SOFTWARE = "/v1/agent/software"
 # PUT either end of a tunnel. The client's query has its `model` and `target`.
 CLIENT_TUNNEL = "/v1/tunnel"
 AGENT_TUNNEL = "/v1/agent/tunnel"
+# POST to open an agent's channel.
+AGENT_CHANNEL = "/v1/agent/channel"
 # The header that names the settings whose defaults a client's environment replaces.
 REPLACED_DEFAULTS = "Grigri-Replaced-Defaults"
 

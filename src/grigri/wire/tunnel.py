@@ -7,22 +7,18 @@ data. An empty message is a half-close, so a tunnel that ends without one was cu
 """
 
 import contextlib
-import select
 import socket
-import ssl
 import struct
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
 
-T = TypeVar("T")
+from grigri.wire.shared_socket import PIECE, SharedSocket
 
 CONNECTED = b"connected"  # Any other answer to the port says why it is not.
 MAX_TUNNELS = 256  # to one machine. Each takes two of the 1,024 files that its agent may open.
 
-_PIECE = 1 << 16
 _LONGEST_SIZE_LINE = 16
-_GREETING_MS = 60_000
+_GREETING_SECONDS = 60
 _KEEPALIVE_SECONDS = 30
 
 
@@ -31,15 +27,13 @@ class Tunnel:
 
     def __init__(self, sock: socket.socket, unread: bytes) -> None:
         """`sock` has had the head of its reply read, and `unread` is what came after that."""
-        sock.setblocking(False)
         if sock.family != socket.AF_UNIX:
             sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
             if hasattr(socket, "TCP_KEEPIDLE"):  # or a NAT forgets a connection that is idle
                 sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, _KEEPALIVE_SECONDS)
-        self._socket = sock
-        self._lock = threading.Lock()  # TLS cannot be read and written at the same moment.
-        self._timeout_ms: int | None = _GREETING_MS
-        self._reply = _Chunks(lambda: self._when_ready(select.POLLIN, sock.recv, _PIECE), unread)
+        self._socket = SharedSocket(sock)
+        self._timeout: float | None = _GREETING_SECONDS
+        self._reply = _Chunks(lambda: self._socket.read(self._timeout), unread)
         self._messages = _Chunks(self._reply.read)
 
     def send(self, message: bytes) -> None:
@@ -55,7 +49,7 @@ class Tunnel:
 
     def carry(self, local: socket.socket) -> None:
         """Copy both ways until both have ended. If either is cut off, `local` closes by a reset."""
-        self._timeout_ms = None
+        self._timeout = None
         local.settimeout(None)
         local.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         reset_on_close(local)
@@ -70,8 +64,7 @@ class Tunnel:
         delivered.set()
         self._await_end()
         # These wake the sender, wherever it waits.
-        with self._lock, contextlib.suppress(OSError):
-            self._socket.shutdown(socket.SHUT_RDWR)
+        self._socket.shut_down()
         with contextlib.suppress(OSError):
             local.shutdown(socket.SHUT_RD)
         sending.join()
@@ -84,7 +77,7 @@ class Tunnel:
 
     def _send_from(self, local: socket.socket, delivered: threading.Event) -> None:
         with contextlib.suppress(OSError):
-            while data := local.recv(_PIECE):
+            while data := local.recv(PIECE):
                 self.send(data)
             self.send(b"")
             delivered.wait()
@@ -97,20 +90,7 @@ class Tunnel:
                 pass
 
     def _write(self, data: bytes) -> None:
-        left = memoryview(data)
-        while left:
-            left = left[self._when_ready(select.POLLOUT, self._socket.send, left) :]
-
-    def _when_ready(self, event: int, action: Callable[[Any], T], argument: object) -> T:
-        while True:
-            try:
-                with self._lock:
-                    return action(argument)
-            except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
-                poller = select.poll()
-                poller.register(self._socket, event)
-                if not poller.poll(self._timeout_ms):
-                    raise TimeoutError("the other end does not answer") from None
+        self._socket.write(data, self._timeout)
 
 
 def reset_on_close(sock: socket.socket, resets: bool = True) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from starlette.background import BackgroundTask
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Router
@@ -21,13 +22,15 @@ from grigri.controller.api.bodies import (
     parse_body,
     read_body,
     response_of,
+    unknown_request,
 )
+from grigri.controller.api.channels import TAKE_OVER, AgentChannel
 from grigri.controller.api.raw_routes import RAW_ROUTES, RawRoute
 from grigri.controller.api.routes import DRY_RUN_ROUTES, ROUTES
 from grigri.controller.api.service import Service
-from grigri.controller.auth.authentication import OWNER, Caller, UserCaller
+from grigri.controller.auth.authentication import OWNER, AgentCaller, Caller, UserCaller
 from grigri.controller.auth.authorization import authorize, check_caller_kind
-from grigri.domain.errors import Unauthenticated, Unsupported, quoted
+from grigri.domain.errors import Unauthenticated
 from grigri.wire import paths, releases
 from grigri.wire.agent import Enrol
 from grigri.wire.connection import SERVER_NAME
@@ -57,7 +60,8 @@ class Api:
             HttpRoute(path, self._guarded(self._request, is_typed=True), methods=["POST"])
             for path in ("/v1/models/{model}/{route}", "/{route:path}")
         ]
-        return Router([*mounts, *typed, *raw], redirect_slashes=False)
+        channel = HttpRoute(paths.AGENT_CHANNEL, self._guarded(self._channel), methods=["POST"])
+        return Router([*mounts, channel, *typed, *raw], redirect_slashes=False)
 
     def _guarded(self, handler: _Handler, *, is_typed: bool = False) -> Endpoint:
         async def authenticated(http: HttpRequest) -> Response:
@@ -83,10 +87,7 @@ class Api:
         path = paths.model_path("-", name) if model else f"/{name}"
         route = self._routes.get(path) or self._plans.get(path)
         if route is None:
-            raise Unsupported(
-                f"the controller does not know the request {quoted(name)}",
-                cure="use a client of the controller's version",
-            )
+            raise unknown_request(name)
         # Before the body is read; and for what goes in a batch, `dispatch` does not check again.
         check_caller_kind(caller, route.access, repeats_enrolment=route.request is Enrol)
         limit = MAX_ANONYMOUS_BYTES if route.access == "anyone" else MAX_REQUEST_BYTES
@@ -100,6 +101,15 @@ class Api:
             if path in self._plans:
                 return json_response(await self._service.plan(route, caller, model, request))
             return json_response(await self._service.answer(route, caller, model, request, key))
+
+    async def _channel(self, http: HttpRequest, caller: Caller) -> Response:
+        check_caller_kind(caller, "agent")
+        assert isinstance(caller, AgentCaller)
+
+        async def take_over() -> None:
+            http.scope[TAKE_OVER](AgentChannel(self._service, caller))
+
+        return Response(background=BackgroundTask(take_over))
 
     async def _raw(self, route: RawRoute, http: HttpRequest, caller: Caller) -> Response:
         await asyncio.to_thread(authorize, self._engine, caller, route.access)

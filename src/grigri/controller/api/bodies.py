@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from grigri import VERSION
 from grigri.domain.bounds import check_bounds
-from grigri.domain.errors import GrigriError, Invalid, escaped
+from grigri.domain.errors import GrigriError, Invalid, Unsupported, escaped, quoted
 
 T = TypeVar("T")
 Endpoint = Callable[[HttpRequest], Awaitable[Response]]
@@ -83,6 +83,13 @@ def refusal_response(error: GrigriError) -> Response:
 
 def status_of(error: GrigriError) -> int:
     return _STATUS.get(error.code, 500)
+
+
+def unknown_request(name: str) -> Unsupported:
+    return Unsupported(
+        f"the controller does not know the request {quoted(name)}",
+        cure="use a client of the controller's version",
+    )
 
 
 def unexpected(error: Exception) -> GrigriError:

@@ -25,7 +25,7 @@ class LongPolls:
         loop = asyncio.get_running_loop()
 
         def announce(change: Change) -> None:
-            loop.call_soon_threadsafe(self._wake, change)
+            loop.call_soon_threadsafe(self._on_change, change)
 
         feed.listen(announce)
 
@@ -42,7 +42,12 @@ class LongPolls:
             if not self._events[key]:
                 del self._events[key]
 
-    def _wake(self, change: Change) -> None:
+    def wake(self, model: str, topic: str) -> None:
+        self.last_sent.pop((model, topic), None)
+        for event in self._events.get((model, topic), ()):
+            event.set()
+
+    def _on_change(self, change: Change) -> None:
         if change.model == ANYTHING:
             self.last_sent.clear()
             for event in chain.from_iterable(self._events.values()):
@@ -56,6 +61,4 @@ class LongPolls:
             *[LOGGED] * change.logged,
         ]
         for topic in topics:
-            self.last_sent.pop((change.model, topic), None)
-            for event in self._events.get((change.model, topic), ()):
-                event.set()
+            self.wake(change.model, topic)

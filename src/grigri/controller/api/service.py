@@ -4,14 +4,16 @@ It throttles agents, puts each request in its model's queue, and runs the long p
 """
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from functools import partial
 from typing import Any, cast
 
-from grigri.controller.api.dispatch import agent_request, agent_work, audit_refusal, perform
+from grigri.controller.api.dispatch import agent_request, audit_refusal, perform
 from grigri.controller.api.dry_runs import plan
+from grigri.controller.api.heartbeats import Heartbeats
 from grigri.controller.api.long_poll import EVERY_MODEL, LOGGED, REVISED, LongPolls
 from grigri.controller.api.routes import ROUTES
 from grigri.controller.api.throttling import Throttle
@@ -21,7 +23,6 @@ from grigri.controller.engine import Engine
 from grigri.controller.queues import ModelQueues
 from grigri.domain.bounds import check_bounds
 from grigri.domain.errors import Denied, NotFound
-from grigri.operations.agents.leadership import heartbeat
 from grigri.operations.route import Route
 from grigri.operations.scope import KeepWaiting
 from grigri.wire.agent import Watch
@@ -35,8 +36,6 @@ from grigri.wire.view import View
 _CLIENT_PAUSE = 0.02
 _PAUSE_FACTOR = 8  # times as long as the last attempt took
 _LONGEST_PAUSE = 0.3
-# With a poll at least every 25 s, this keeps a lease of 60 s well alive at few writes.
-_HEARTBEAT_EVERY = 10.0
 _CACHE_SIZE = 50_000
 
 _ROUTES = {route.request: route for route in ROUTES}
@@ -52,7 +51,7 @@ class Service:
         self._queues = ModelQueues(engine)
         self.authenticator = Authenticator(engine, self._queues)
         self._throttle = Throttle()
-        self._heartbeats: dict[AgentCaller, float] = {}
+        self.heartbeats = Heartbeats(engine, self._queues, self.long_polls.wake)
         self._uuids: dict[tuple[str, str], str] = {}
 
     async def call(self, caller: Caller, request: Request[Reply], model: str = "") -> Reply:
@@ -82,14 +81,22 @@ class Service:
         return nullcontext()
 
     async def answer(
-        self, route: Route, caller: Caller, model: str, request: Request[Any], key: str = ""
+        self,
+        route: Route,
+        caller: Caller,
+        model: str,
+        request: Request[Any],
+        key: str = "",
+        *,
+        until_news: bool = False,
     ) -> object:
+        """With `until_news`, a long poll has no time limit: its caller shows that it is alive."""
         if isinstance(caller, UserCaller):
             self._throttle.note_use(await self._likely_uuid(caller, model))
         elif isinstance(caller, AgentCaller) and isinstance(request, Watch):
-            await self._record_heartbeat(caller)
+            await self.heartbeats.on_poll(caller)
         try:
-            return await self._reply(route, caller, model, request, key)
+            return await self._reply(route, caller, model, request, key, until_news)
         except Denied as refusal:
             if isinstance(caller, UserCaller):
                 await asyncio.to_thread(audit_refusal, self.engine, caller, model, request, refusal)
@@ -107,14 +114,14 @@ class Service:
         put_bounded(self._uuids, (user, model), uuid, _CACHE_SIZE)
         return uuid
 
-    async def _record_heartbeat(self, agent: AgentCaller) -> None:
-        now = self.engine.database.steady()
-        if agent not in self._heartbeats or now - self._heartbeats[agent] > _HEARTBEAT_EVERY:
-            await self._queues.run_batched(agent.model, agent_work(agent, heartbeat), writes=True)
-            put_bounded(self._heartbeats, agent, now, _CACHE_SIZE)
-
     async def _reply(
-        self, route: Route, caller: Caller, model: str, request: Request[Any], key: str
+        self,
+        route: Route,
+        caller: Caller,
+        model: str,
+        request: Request[Any],
+        key: str,
+        until_news: bool,
     ) -> object:
         def attempt() -> Awaitable[object]:
             if isinstance(caller, AgentCaller) and route.in_transaction:
@@ -128,7 +135,7 @@ class Service:
         if wait <= 0:
             reply = await attempt()
             return reply.reply if isinstance(reply, KeepWaiting) else reply
-        deadline = time.monotonic() + wait
+        deadline = math.inf if until_news else time.monotonic() + wait
         if isinstance(caller, AgentCaller):
             return await self._long_poll_agent(caller, request, attempt, deadline)
         return await self._long_poll_user(caller.name, model, request, attempt, deadline)
@@ -157,7 +164,7 @@ class Service:
             if isinstance(request, Watch) and last_sent.get(key) == request.since:
                 await _wait_until(changed, deadline)  # Until then, a look would find no news.
             while isinstance(reply := await attempt(), KeepWaiting):
-                if not await _wait_until(changed, deadline):
+                if self.heartbeats.is_unrenewed(agent) or not await _wait_until(changed, deadline):
                     reply = reply.reply
                     break
             if isinstance(reply, View) and not changed.is_set():
@@ -170,7 +177,7 @@ async def _wait_until(event: asyncio.Event, deadline: float) -> bool:
     if (left := deadline - time.monotonic()) <= 0:
         return False
     try:
-        async with asyncio.timeout(left):
+        async with asyncio.timeout(left if left < math.inf else None):
             await event.wait()
     except TimeoutError:
         return False

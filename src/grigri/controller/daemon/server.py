@@ -15,6 +15,7 @@ from starlette.types import Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from grigri.controller.api.application import Api
+from grigri.controller.api.channels import TAKE_OVER
 from grigri.controller.api.raw_routes import RAW_ROUTES
 from grigri.controller.api.routes import ROUTES
 from grigri.controller.api.service import Service
@@ -29,6 +30,7 @@ from grigri.linux import memory_file, path_of
 from grigri.store.feed import ANYTHING, Change
 from grigri.store.records.controller import CloudBinding
 from grigri.wire.connection import IDLE_SECONDS
+from grigri.wire.paths import AGENT_CHANNEL
 
 # Most of them wait: for a provider, or for their turn at the store.
 _REQUEST_THREADS = 48
@@ -59,6 +61,16 @@ class _Server(uvicorn.Server):
 
 
 class HttpConnection(HttpToolsProtocol):
+    def on_message_begin(self) -> None:
+        super().on_message_begin()
+        cast("Scope", self.scope)[TAKE_OVER] = self._hand_over
+
+    def _hand_over(self, protocol: asyncio.Protocol) -> None:
+        if not self.transport.is_closing():
+            self.connection_lost(ConnectionAbortedError())  # With an error, it leaves it open.
+            self.transport.set_protocol(protocol)
+            protocol.connection_made(self.transport)
+
     def connection_lost(self, exc: Exception | None) -> None:
         """After a reset uvicorn leaves its idle timer running, and that holds the TLS buffers."""
         super().connection_lost(exc)
@@ -119,7 +131,7 @@ async def _until_network_is_needed(engine: Engine) -> None:
 
 def _paths() -> list[str]:
     typed = [route.request.path("-").replace("/-/", "/{model}/") for route in ROUTES]
-    return typed + [route.path for route in RAW_ROUTES]
+    return [*typed, *(route.path for route in RAW_ROUTES), AGENT_CHANNEL]
 
 
 def _web_socket(**arguments: Any) -> asyncio.Protocol:

@@ -12,7 +12,7 @@ from grigri.operations.agents.leadership import CHECK_SECONDS, LEASE_SECONDS, ex
 from grigri.store.records.machines import Heartbeat
 from grigri.store.records.running import HealthCheck
 
-_LONGEST_GAP = 2 * CHECK_SECONDS
+_LONGEST_GAP = 20.0
 _SHORTEST_GAP = 1.0
 
 

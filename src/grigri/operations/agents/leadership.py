@@ -1,12 +1,12 @@
 """Leadership and presence.
 
 A unit's lease is its machine's heartbeat: it leads until it is removed, or until its machine
-has been silent for `LEASE_SECONDS`. So one write renews every lease on a machine, outside the
+has been silent for `LEASE_SECONDS`. So one write renews the leases of many machines, outside the
 model's revision, and two units of an application can never both be sure that they lead. The
 presence job measures the silence. During a handover (`handovers.py`), a lease is not renewed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import partial
 
 import sqlalchemy as sa
@@ -17,6 +17,7 @@ from grigri.operations.models.logs import write_log
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.status_history import set_machine_status
+from grigri.store.filters import MAX_PARAMETERS
 from grigri.store.model import ModelTransaction
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.jobs import Job
@@ -25,7 +26,9 @@ from grigri.store.tables import columns
 from grigri.wire.hooks import HoldLeadership
 
 LEASE_SECONDS = 60.0
-CHECK_SECONDS = 10.0  # between two runs of the presence job
+# Together, these are the most by which a silence is noticed late.
+GATHER_SECONDS = 2.0  # for which a node gathers heartbeats before it records them
+CHECK_SECONDS = 8.0  # between two runs of the presence job
 SILENT = "agent is not communicating with the server"
 _TICK = 0.001
 
@@ -146,6 +149,30 @@ def heartbeat(model: AgentScope) -> None:
         model.schedule("power", container)
     for container in model.pluck(Machine, lambda m: m.id, parent=machine.id):
         model.schedule("provision", container)
+
+
+def renew_leases(model: ModelScope, heard: Set[tuple[str, str]]) -> set[tuple[str, str]]:
+    """Record the heartbeats of machines that are up, and return those. Others need `heartbeat`.
+
+    Each is a machine, and the stored hash that its agent's password matched, if it gave one.
+    """
+    names, hashes = sorted({name for name, _ in heard}), {}
+    for start in range(0, len(names), MAX_PARAMETERS):
+        chosen = names[start : start + MAX_PARAMETERS]
+        times = dict(model.pluck(Heartbeat, lambda h: (h.machine, h.time), machine=chosen))
+        found = model.pluck(Machine, lambda m: (m.id, m.password_hash, m.up, m.power), id=chosen)
+        up = {
+            name: stored
+            for name, stored, is_up, power in found
+            if is_up and power != "off" and name in times and heard & {(name, stored), (name, "")}
+        }
+        if up:
+            time = max(max(times.values()) + _TICK, model.now)
+            model.update_where(Heartbeat, {"time": time}, machine=list(up))
+        hashes |= up
+    return {
+        (name, proof) for name, proof in heard if name in hashes and proof in ("", hashes[name])
+    }
 
 
 def _mark_down(model: ModelScope, machine: Machine) -> None:

@@ -1,0 +1,120 @@
+"""The controller's end of an agent's channel. `wire/frames.py` says what it carries.
+
+The credential that opened it is checked again by each request's transaction, as it is over HTTP.
+"""
+
+import asyncio
+import logging
+import time
+from typing import cast
+
+import msgspec
+
+from grigri.controller.api.bodies import parse_body, refusal_response, unexpected, unknown_request
+from grigri.controller.api.routes import ROUTES
+from grigri.controller.api.service import Service
+from grigri.controller.auth.authentication import AgentCaller
+from grigri.controller.metrics import count_request
+from grigri.domain.errors import GrigriError, Unavailable
+from grigri.wire.agent import Watch
+from grigri.wire.connection import IDLE_SECONDS
+from grigri.wire.frames import MAX_FRAMED_BYTES, MAX_OPEN_REQUESTS, PING, Frame, FrameReader
+from grigri.wire.requests import MAX_REQUEST_BYTES
+
+# In a request's ASGI scope: a function that gives its connection to another protocol.
+TAKE_OVER = "grigri.take_over"
+
+_ROUTES = {route.request.route(): route for route in ROUTES if route.access == "agent"}
+_PATHS = {name: route.request.path() for name, route in _ROUTES.items()}
+_WATCH = Watch.route()
+
+_log = logging.getLogger(__name__)
+
+
+class AgentChannel(asyncio.Protocol):
+    def __init__(self, service: Service, agent: AgentCaller) -> None:
+        self._service = service
+        self._agent = agent
+        self._frames = FrameReader(limit=MAX_FRAMED_BYTES)
+        self._requests: set[asyncio.Task[None]] = set()
+        self._watch: asyncio.Task[None] | None = None
+        self._has_spoken = True
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast("asyncio.Transport", transport)
+        # Heartbeats must still be read while one large reply goes out.
+        self._transport.set_write_buffer_limits(MAX_REQUEST_BYTES)
+        self._close_if_silent()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        for request in self._requests:
+            request.cancel()
+
+    def pause_writing(self) -> None:
+        self._transport.pause_reading()
+
+    def resume_writing(self) -> None:
+        self._transport.resume_reading()
+
+    def data_received(self, data: bytes) -> None:
+        self._has_spoken = True
+        try:
+            frames = list(self._frames.feed(data))
+        except ValueError:
+            self._transport.abort()
+            return
+        for frame in frames:
+            if frame == PING:
+                self._on_ping()
+            else:
+                self._on_request(frame)
+
+    def _on_ping(self) -> None:
+        if self._watch and not self._watch.done():
+            self._service.heartbeats.note(self._agent)
+        self._send(PING)
+
+    def _on_request(self, frame: Frame) -> None:
+        if len(self._requests) >= MAX_OPEN_REQUESTS and frame.label != _WATCH:
+            self._refuse(frame, Unavailable(f"the agent has {MAX_OPEN_REQUESTS} requests open"))
+            return
+        self._requests.add(request := asyncio.create_task(self._answer(frame)))
+        request.add_done_callback(self._requests.discard)
+        if frame.label == _WATCH:
+            if self._watch:
+                self._watch.cancel()
+            self._watch = request
+
+    async def _answer(self, frame: Frame) -> None:
+        began, status = time.monotonic(), 200
+        try:
+            self._send(Frame(frame.number, "200", msgspec.json.encode(await self._reply(frame))))
+        except GrigriError as error:
+            status = self._refuse(frame, error)
+        except Exception as error:
+            _log.exception("the request %r failed", frame.label)
+            status = self._refuse(frame, unexpected(error))
+        count_request(_PATHS.get(frame.label, "other"), status, time.monotonic() - began)
+
+    async def _reply(self, frame: Frame) -> object:
+        if (route := _ROUTES.get(frame.label)) is None:
+            raise unknown_request(frame.label)
+        async with self._service.throttled(route, self._agent, len(frame.body)):
+            request = parse_body(frame.body, route.request, f"{frame.label} request")
+            return await self._service.answer(route, self._agent, "", request, until_news=True)
+
+    def _refuse(self, frame: Frame, error: GrigriError) -> int:
+        response = refusal_response(error)
+        self._send(Frame(frame.number, str(response.status_code), bytes(response.body)))
+        return response.status_code
+
+    def _send(self, frame: Frame) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(frame.packed())
+
+    def _close_if_silent(self) -> None:
+        if not self._has_spoken:
+            self._transport.abort()
+        self._has_spoken = False
+        self._timer = asyncio.get_running_loop().call_later(2 * IDLE_SECONDS, self._close_if_silent)
