@@ -6,19 +6,19 @@ here, as only the caller knows whether that is safe.
 
 from __future__ import annotations
 
-import json
+import _socket  # `socket` adds enumerations, whose making would take a quarter of `status`.
 import os
-import socket
 import time
 from binascii import b2a_base64
 
 from grigri import VERSION
 from grigri.domain.errors import Interrupted, Unavailable, error_class
-from grigri.wire import releases
+from grigri.wire import plain_json, releases
 from grigri.wire.http_socket import CHUNK, HttpSocket, describe_os_error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import socket
     import ssl
     from collections.abc import Callable, Iterable, Sequence
     from typing import Any, BinaryIO
@@ -91,12 +91,12 @@ class Connection:
         """
         reply: list[bytes] = []
         self._exchange("POST", path, [body], len(body), reply.append, wait, key)
-        return json.loads(b"".join(reply))
+        return plain_json.loads(b"".join(reply))
 
     def upload(self, path: str, file: BinaryIO, size: int) -> Any:
         reply: list[bytes] = []
         self._exchange("PUT", path, iter(lambda: file.read(CHUNK), b""), size, reply.append)
-        return json.loads(b"".join(reply))
+        return plain_json.loads(b"".join(reply))
 
     def download(self, path: str, sink: Callable[[bytes], object]) -> None:
         self._exchange("GET", path, [], 0, sink)
@@ -207,23 +207,32 @@ class Connection:
         return True
 
     def _dial(self, address: str, seconds: float) -> HttpSocket:
-        if address.startswith("unix:"):
-            sock = socket.socket(socket.AF_UNIX)
-            try:
-                at_socket_path(sock.connect, address.removeprefix("unix:"))
-            except OSError:
-                sock.close()
-                raise
-        else:
-            host, _, port = address.rpartition(":")
-            sock = socket.create_connection((host.strip("[]"), int(port)), min(seconds, 5))
-            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        sock = _open_socket(address, seconds)
         if self._ca_cert is None and not self._unverified:
             return HttpSocket(sock)
         sock.settimeout(seconds)
         return HttpSocket(
-            _tls_context(self._ca_cert).wrap_socket(sock, server_hostname=SERVER_NAME)
+            _tls_context(self._ca_cert).wrap_socket(sock, server_hostname=SERVER_NAME.encode())
         )
+
+
+def _open_socket(address: str, seconds: float) -> socket.socket:
+    if address.startswith("unix:"):
+        local = _socket.socket(_socket.AF_UNIX)
+        try:
+            at_socket_path(local.connect, address.removeprefix("unix:"))
+        except OSError:
+            local.close()
+            raise
+        return local  # type: ignore[return-value]  # It has all that is used of its subclass.
+    import socket
+
+    host, _, port = address.rpartition(":")
+    # As bytes, a host that is already ASCII needs no import of the IDNA codec.
+    name = host.strip("[]").encode("ascii" if host.isascii() else "idna")
+    sock = socket.create_connection((name, int(port)), min(seconds, 5))  # type: ignore[arg-type]
+    sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return sock
 
 
 def _tls_context(ca_cert: str | None) -> ssl.SSLContext:
@@ -241,7 +250,7 @@ def _tls_context(ca_cert: str | None) -> ssl.SSLContext:
 
 def refusal(path: str, status: int, body: bytes) -> Exception:
     try:
-        error = json.loads(body)["error"]
+        error = plain_json.loads(body)["error"]
         if error["code"] == "unsupported" and path.endswith(releases.SUFFIX):
             controller = error.get("release", releases.FIRST_RELEASE)
             releases.check_releases(client=VERSION, controller=controller)
