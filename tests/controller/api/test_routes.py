@@ -226,7 +226,7 @@ def test_the_server_has_no_path_that_is_not_in_the_table():
     ]
     requests = ["/v1/models/{model}/{route}", "/{route:path}"]
     raw = [route.path for route in RAW_ROUTES]
-    assert [each.path for each in served.routes] == [*mounts, *requests, *raw]
+    assert [each.path for each in served.routes] == [*mounts, paths.AGENT_CHANNEL, *requests, *raw]
 
 
 def test_an_anonymous_caller_is_refused_on_every_route_that_is_not_anyones(world, http, theirs):

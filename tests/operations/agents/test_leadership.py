@@ -3,8 +3,9 @@ import contextlib
 import pytest
 
 from grigri.clouds.protocol import PermanentFailure
+from grigri.controller.api.heartbeats import record_heartbeats
 from grigri.domain.errors import Unavailable
-from grigri.operations.agents.leadership import CHECK_SECONDS, LEASE_SECONDS
+from grigri.operations.agents.leadership import CHECK_SECONDS, LEASE_SECONDS, expire_leases
 from grigri.store.session import Session
 from grigri.wire.applications import RemoveUnits
 from grigri.wire.hooks import HoldLeadership
@@ -102,3 +103,11 @@ def test_a_unit_without_a_machine_never_leads(world):
     world.deploy(DB, num_units=2)
     world.settle()
     assert leaders(world) == ["db/1"]
+
+
+def test_a_heartbeat_from_before_a_machine_went_down_does_not_bring_it_back(pair):
+    callers = {pair.agent(name).caller for name in "01"}
+    with pair.engine.model(pair.uuid, writes=True) as model:
+        expire_leases(model, ["0"])
+    assert record_heartbeats(pair.engine, pair.uuid, callers) == {pair.agent("0").caller}
+    assert pair.machine("0")["juju-status"]["current"] == "down"

@@ -87,28 +87,31 @@ class Channel:
             self._fail(describe_os_error(error))
 
     def _receive_after_ping(self, number: int, seconds: float, patience: float) -> Frame | None:
-        reads = self._reads
+        reads, end = self._reads, time.monotonic() + seconds
         self._send(PING, patience)
-        if reply := self._receive(number, patience):
-            return reply
-        if self._reads == reads:
+        if not self._wait_for(lambda: self._replies[number] or self._reads > reads, patience):
             self._fail(SILENT)
-        return self._receive(number, seconds - patience)
+        return self._receive(number, end - time.monotonic())
 
     def _receive(self, number: int, seconds: float) -> Frame | None:
+        self._wait_for(lambda: self._replies[number], seconds)
+        return self._replies[number]
+
+    def _wait_for(self, condition: Callable[[], object], seconds: float) -> bool:
+        """Read until it is true, or let another thread do that."""
         deadline = time.monotonic() + seconds
         while True:
             with self._changed:
                 self._changed.wait_for(
-                    lambda: self._replies[number] or self.lost_for or not self._is_being_read,
+                    lambda: condition() or self.lost_for or not self._is_being_read,
                     deadline - time.monotonic(),
                 )
-                if reply := self._replies[number]:
-                    return reply
+                if condition():
+                    return True
                 if self.lost_for:
                     raise lost(self.lost_for)
                 if (left := deadline - time.monotonic()) <= 0:
-                    return None
+                    return False
                 self._is_being_read = True
             self._read(left)
 
