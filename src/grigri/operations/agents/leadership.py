@@ -156,7 +156,8 @@ def renew_leases(model: ModelScope, heard: Set[tuple[str, str]]) -> set[tuple[st
 
     Each is a machine, and the stored hash that its agent's password matched, if it gave one.
     """
-    names, hashes = sorted({name for name, _ in heard}), {}
+    names = sorted({name for name, _ in heard})
+    hashes: dict[str, str | None] = {}
     for start in range(0, len(names), MAX_PARAMETERS):
         chosen = names[start : start + MAX_PARAMETERS]
         times = dict(model.pluck(Heartbeat, lambda h: (h.machine, h.time), machine=chosen))
