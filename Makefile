@@ -17,10 +17,13 @@ help: ## List the tasks
 
 setup: $(READY) ## Install grigri and its development tools in .venv
 
+# Putting pip in .venv takes seconds, so that is done only if Python has none of its own.
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "grigri needs Python 3.11 or later; name one with PYTHON=")'
-	$(PYTHON) -m venv .venv
-	sed -n '/^uv==/,/[^\\]$$/p' requirements.lock | $(BIN)/python -m pip install -q -r /dev/stdin
+	$(PYTHON) -m venv --without-pip .venv
+	sed -n '/^uv==/,/[^\\]$$/p' requirements.lock > .venv/uv.txt
+	@$(PYTHON) -m pip --python $(BIN)/python install -q -r .venv/uv.txt 2>/dev/null \
+		|| { $(PYTHON) -m venv .venv && $(BIN)/python -m pip install -q -r .venv/uv.txt; }
 
 # The lock gives versions and hashes. Python compiles the few modules that the demo imports.
 $(RUNNABLE): pyproject.toml requirements.lock | $(BIN)/uv
@@ -28,8 +31,9 @@ $(RUNNABLE): pyproject.toml requirements.lock | $(BIN)/uv
 	$(INSTALL) --no-deps -e .
 	@touch $@
 
+# uv compiles only what it installs, so the first time it replaces what the demo has left.
 $(READY): pyproject.toml requirements.lock | $(BIN)/uv
-	$(INSTALL) --compile-bytecode -r requirements.lock
+	$(INSTALL) --compile-bytecode $(if $(wildcard $@),,--reinstall) -r requirements.lock
 	$(INSTALL) --no-deps -e .
 	@touch $(RUNNABLE) $@
 

@@ -11,6 +11,7 @@ from benchmarks.deploying import scratch_folder
 from benchmarks.frame import Figure, Series, timed
 
 _PROJECT = Path(__file__).parents[1]
+_PYTHON = f"{sys.base_prefix}/bin/python3"  # and not this environment's
 _RUNS = 2
 
 
@@ -54,12 +55,12 @@ def demo() -> Iterator[Figure]:
 def _make_demo() -> float:
     with _fresh_clone() as clone:
         try:
-            return timed(lambda: clone.run("make", "demo", f"PYTHON={sys.executable}"))
+            return timed(lambda: clone.run("make", "demo", f"PYTHON={_PYTHON}"))
         finally:
             clone.run("make", "demo-clean")
 
 
 def _pip_install() -> float:
     with _fresh_clone() as clone:
-        seconds = timed(lambda: clone.run(sys.executable, "-m", "venv", ".venv"))
+        seconds = timed(lambda: clone.run(_PYTHON, "-m", "venv", ".venv"))
         return seconds + timed(lambda: clone.run(".venv/bin/pip", "install", "."))
