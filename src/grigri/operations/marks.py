@@ -1,6 +1,7 @@
 """Marks: which of a unit's storage and secrets have changed, so that news need cover no other.
 
-Whatever changes a unit's view of one must wake the unit through `wake_for`.
+Whatever changes a unit's view of one must wake the unit through `wake_for`. A relation is marked
+only when it is deleted; see `relations/changes.py`.
 """
 
 from collections import defaultdict

@@ -5,18 +5,24 @@ Unknown keys are dropped and missing ones take their defaults, so versions can d
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
 from types import UnionType
 from typing import Any, TypeVar, Union, cast, get_args, get_origin
+
+from grigri.domain.persistent import PersistentMap, persistent
 
 T = TypeVar("T")
 _Decoder = Callable[[Any], Any]
 
 
 def encode(value: object) -> bytes:
-    return json.dumps(value, default=vars, separators=(",", ":")).encode()
+    return json.dumps(value, default=_plain, separators=(",", ":")).encode()
+
+
+def _plain(value: object) -> dict[Any, Any]:
+    return dict(value) if type(value) is PersistentMap else vars(value)
 
 
 def decode(kind: type[T], data: Any) -> T:
@@ -36,6 +42,9 @@ def _decoder(kind: Any) -> _Decoder:
     if origin is dict:
         key, item = (int if arguments[0] is int else str), _decoder(arguments[1])
         return lambda data: {key(k): item(v) for k, v in data.items()}
+    if origin is Mapping:
+        items = _decoder(cast(Any, dict)[arguments])
+        return lambda data: persistent(items(data))
     if origin in (Union, UnionType):
         present = [argument for argument in arguments if argument is not type(None)]
         if len(present) == 1:

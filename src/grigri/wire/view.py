@@ -1,5 +1,6 @@
 """The view: what the controller tells an agent about its machine, to resolve the next hook."""
 
+from collections.abc import Mapping
 from dataclasses import field, replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from grigri.domain.faults import Fault
 from grigri.domain.frozen import frozen
 from grigri.domain.limits import AgentLimits
 from grigri.domain.lxd_profile import LxdProfile
+from grigri.domain.persistent import updated
 from grigri.domain.ports import OpenPort
 from grigri.domain.status import Life
 from grigri.wire.secrets import SecretsView
@@ -26,7 +28,7 @@ class RelationView:
     life: Life
     remote_application: str  # for a peer relation, this unit's own
     entered: bool  # whether this unit is a member
-    members: dict[str, int]  # the other side's units, or this unit's peers, with their versions
+    members: Mapping[str, int]  # the other side's units, or this unit's peers, with their versions
     remote_application_version: int
     own_version: int
     own_application_version: int
@@ -59,7 +61,7 @@ class UnitView:
     config: dict[str, ConfigValue | None]  # every option; None where it has no value
     leader: bool
     leader_settings: dict[str, str] = field(default_factory=dict)
-    relations: dict[int, RelationView] = field(default_factory=dict)
+    relations: Mapping[int, RelationView] = field(default_factory=dict)
     ports: tuple[OpenPort, ...] = ()
     resolution: Resolution | None = None
     principal: str = ""
@@ -68,7 +70,8 @@ class UnitView:
     storage: dict[str, StorageView] = field(default_factory=dict)
     secrets: SecretsView = field(default_factory=SecretsView)
     created: int = 0  # a revision, which tells it from a namesake in another history
-    unchanged_relations: tuple[int, ...] = ()  # only in news, which leaves them out of `relations`
+    # Only in news: the ids that `relations` is about, with only the members that changed.
+    changed_relations: tuple[int, ...] | None = None
     # Of `config` and `leader_settings`. News leaves both empty if the agent has this digest.
     settings_digest: str = ""
     # Only in news: the ids that `storage` is about. Any other storage is as it was.
@@ -184,12 +187,18 @@ def _unit_after(news: UnitView, earlier: UnitView | None) -> UnitView:
         changed = set(news.changed_storage)
         kept = {name: each for name, each in earlier.storage.items() if name not in changed}
         news = replace(news, storage=kept | news.storage, changed_storage=None)
-    known = earlier.relations if earlier else {}
-    relations = {number: known[number] for number in news.unchanged_relations}
+    if earlier and news.changed_relations is not None:
+        news = replace(news, relations=_relations_after(news, earlier), changed_relations=None)
+    return replace(news, secrets=news.secrets.after(earlier.secrets if earlier else SecretsView()))
+
+
+def _relations_after(news: UnitView, earlier: UnitView) -> Mapping[int, RelationView]:
+    if not news.changed_relations:
+        return earlier.relations
+    changed = {}
     for number, relation in news.relations.items():
-        members = (known[number].members if number in known else {}) | relation.members
-        for name in relation.departed:
-            members.pop(name, None)
-        relations[number] = replace(relation, members=members, departed=())
-    secrets = news.secrets.after(earlier.secrets if earlier else SecretsView())
-    return replace(news, relations=relations, unchanged_relations=(), secrets=secrets)
+        known = earlier.relations.get(number)
+        members = updated(known.members if known else {}, relation.members, relation.departed)
+        changed[number] = replace(relation, members=members, departed=())
+    gone = (number for number in news.changed_relations if number not in changed)
+    return updated(earlier.relations, changed, gone)

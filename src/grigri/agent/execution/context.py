@@ -12,17 +12,18 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 from grigri.agent.api.client import ApiClient
+from grigri.agent.execution.context_relations import ContextRelations
 from grigri.agent.execution.databags import BagCache
 from grigri.agent.layout import Layout
 from grigri.agent.logs import HookLog
 from grigri.agent.unit.hook import Hook
-from grigri.agent.unit.local_state import LocalState, RelationState
+from grigri.agent.unit.local_state import LocalState
 from grigri.agent.unit.secret_hooks import implied_changes
 from grigri.domain.bags import BagDraft
 from grigri.domain.clocks import steady_time
 from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.domain.frozen import frozen
-from grigri.domain.names import application_of, natural_order
+from grigri.domain.names import application_of
 from grigri.domain.ports import PortSet
 from grigri.wire.hooks import BagChanges, HoldLeadership, HookWrites, ReadState
 from grigri.wire.requests import AgentRequest
@@ -37,24 +38,6 @@ LEADERSHIP_GUARANTEE = 30.0
 
 def new_context_id(owner: str) -> str:
     return f"{owner}-{os.urandom(12).hex()}"
-
-
-@frozen
-class ContextRelation:
-    id: int
-    endpoint: str
-    remote_application: str
-    peer: bool
-    units: set[str]
-    broken: bool  # it can still be named, but `relation-ids` leaves it out
-
-    @property
-    def label(self) -> str:
-        return f"{self.endpoint}:{self.id}"
-
-    @property
-    def members(self) -> list[str]:
-        return sorted(self.units, key=natural_order)
 
 
 @frozen
@@ -136,7 +119,7 @@ class HookContext:
         self.is_killed = False  # by that fault
         self.log = log
         self.lock = threading.Lock()
-        self.relations = self._relations(local)
+        self.relations = ContextRelations(self.unit, local, hook)
         # The defaults of the relation tools.
         self.relation = (
             self.relations[hook.relation] if hook and hook.relation is not None else None
@@ -228,40 +211,6 @@ class HookContext:
         with self.lock:
             self._bags.prune(self.unit)
             return self.pending.to_commit()
-
-    def _relations(self, local: LocalState) -> dict[int, ContextRelation]:
-        # A charm must not see two relations with the same ends, so the later one waits its turn.
-        vanished = local.vanished_relations(self.unit).values()
-        taken = {(r.endpoint, r.remote_application) for r in vanished}
-        entered = {
-            number: RelationState(r.endpoint.name, r.remote_application, r.endpoint.role == "peer")
-            for number, r in self.unit.relations.items()
-            if r.entered and r.life == "alive" and self.unit.life == "alive"
-            if (r.endpoint.name, r.remote_application) not in taken
-        }
-        if self.hook and self.hook.relation is not None:
-            own = RelationState(self.hook.endpoint, self.hook.remote_application)
-            entered.setdefault(self.hook.relation, own)
-        known = entered | local.relations
-        return {number: self._relation(number, known[number]) for number in sorted(known)}
-
-    def _relation(self, number: int, known: RelationState) -> ContextRelation:
-        members, now = set(known.members), self.unit.relations.get(number)
-        # A peer relation that a refresh has ended must never be listed beside its successor.
-        ended = now is None or now.life == "dying"
-        broken = now is None if known.peer else ended and not members
-        if self.hook and self.hook.relation == number:
-            if self.hook.kind == "relation-joined":
-                members.add(self.hook.remote_unit)
-            elif self.hook.kind == "relation-departed":
-                members.discard(self.hook.remote_unit)
-            elif self.hook.kind in ("relation-created", "relation-broken"):
-                members.clear()  # It has some only if the hook was fired.
-            # Juju lists a relation in its own last hooks, whatever its manual says.
-            broken = known.peer and now is None
-        return ContextRelation(
-            number, known.endpoint, known.remote_application, known.peer, members, broken
-        )
 
 
 def _remote_unit(choice: RelationChoice, members: list[str]) -> str:

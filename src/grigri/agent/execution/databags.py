@@ -5,7 +5,7 @@ members as the hook has read so far. One that reads a single member gets no othe
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from grigri.domain.bags import bag_size
@@ -16,6 +16,7 @@ from grigri.wire.view import UnitView
 _MAX_CACHED_BYTES = 1024 * 1024
 _BAG_OVERHEAD = 100
 _MAX_READ_AHEAD = 100
+_LOOKS_FOR_EACH_READ = 4  # or a hook that reads two members might go through thousands
 
 
 class BagCache:
@@ -23,6 +24,7 @@ class BagCache:
         self._bags: dict[tuple[int, str], Bag] = {}
         self._bytes = 0  # of what was kept at the last pruning, and of all that was read since
         self._members_read: Counter[int] = Counter()  # by this hook, in each relation
+        self._not_looked_at: dict[int, Iterator[str]] = {}  # by its reading ahead
 
     def read(
         self, unit: UnitView, relation: int, owner: str, call: Callable[[ReadBags], dict[str, Bag]]
@@ -33,7 +35,9 @@ class BagCache:
         self._members_read[relation] += owner in members
         if self._is_fresh(relation, owner, _version(unit, relation, owner)):
             return self._bags[relation, owner].data
-        stale = (n for n, v in members.items() if n != owner and not self._is_fresh(relation, n, v))
+        rest = self._not_looked_at.setdefault(relation, iter(members))
+        some = islice(rest, _LOOKS_FOR_EACH_READ * self._members_read[relation])
+        stale = (n for n in some if n != owner and not self._is_fresh(relation, n, members[n]))
         bags = call(ReadBags(unit.name, relation, (owner,), tuple(islice(stale, ahead))))
         self.keep(relation, bags)
         return bags[owner].data if owner in bags else None
@@ -45,6 +49,7 @@ class BagCache:
     def prune(self, unit: UnitView) -> None:
         """After a hook: once it is full, drop what is gone or oldest."""
         self._members_read.clear()
+        self._not_looked_at.clear()
         if self._bytes <= _MAX_CACHED_BYTES:
             return
         # Some room is left, so that the next hook need not go through them all again.

@@ -1,7 +1,7 @@
 """The environment variables that Juju gives to hooks and commands."""
 
 from grigri import JUJU_VERSION
-from grigri.agent.execution.context import ContextRelation
+from grigri.agent.execution.context_relations import ContextRelation
 from grigri.agent.execution.processes import CONTEXT_VARIABLE
 from grigri.agent.layout import Layout
 from grigri.agent.unit.hook import Hook

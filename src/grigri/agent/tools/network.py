@@ -2,7 +2,7 @@
 
 from ipaddress import ip_interface
 
-from grigri.agent.execution.context import ContextRelation
+from grigri.agent.execution.context_relations import ContextRelation
 from grigri.agent.host import facts
 from grigri.agent.tools.command import Call, Tool
 from grigri.agent.tools.formats import Fields

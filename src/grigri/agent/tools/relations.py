@@ -2,7 +2,7 @@
 
 import re
 
-from grigri.agent.execution.context import ContextRelation
+from grigri.agent.execution.context_relations import ContextRelation
 from grigri.agent.tools.command import FILE, IGNORED_FORMAT, Call, Tool
 from grigri.domain.bags import with_changes
 from grigri.domain.errors import Denied, Misuse, NotFound, failing_to, quoted
@@ -38,8 +38,7 @@ def relation_ids(call: Call) -> list[str]:
         if context.relation is None:
             raise Misuse("no endpoint name specified")
         endpoint = context.relation.endpoint
-    relations = context.relations.values()
-    return sorted(r.label for r in relations if r.endpoint == endpoint and not r.broken)
+    return sorted(each.label for each in context.relations.on(endpoint) if not each.broken)
 
 
 def relation_list(call: Call) -> object:

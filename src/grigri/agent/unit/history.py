@@ -11,6 +11,7 @@ from grigri.agent.unit.journal import Failed, Record
 from grigri.agent.unit.local_state import UPGRADED, LocalState, RelationState, RemoteState
 from grigri.agent.unit.resolver import due_steps
 from grigri.agent.unit.secret_hooks import SecretsState
+from grigri.domain.persistent import persistent, search, updated
 from grigri.domain.secrets import is_secret_uri
 from grigri.wire.hooks import HookWrites
 from grigri.wire.view import RelationView, UnitView, View
@@ -50,12 +51,13 @@ def _local_state(local: LocalState, unit: UnitView, has_charm: bool) -> LocalSta
         local = LocalState(upgrades=local.upgrades)
     elif unit.life == "alive" and local.stopped:
         local = replace(local, stopped=False, started_in="")
+    relations = {
+        number: replace(known, forgotten=_is_forgotten(known, unit.relations.get(number)))
+        for number, known in local.relations.items()
+    }
     return replace(
         local,
-        relations={
-            number: replace(known, forgotten=_is_forgotten(known, unit.relations.get(number)))
-            for number, known in local.relations.items()
-        },
+        relations=persistent(relations),
         upgrades=local.upgrades if has_charm else _UPGRADE_OWED,
         secrets=SecretsState(),
         config="" if local.config != UPGRADED and _is_given_a_secret(unit) else local.config,
@@ -87,9 +89,9 @@ def _failure(failed: Failed | None, view: View) -> Failed | None:
 def without_forgotten(view: View, name: str, local: LocalState) -> View:
     """A relation that has a forgotten one's id is hidden until that one's last hook has run."""
     unit = view.units[name]
-    if not (hidden := _forgotten(local) & unit.relations.keys()):
+    if not (hidden := [number for number in _forgotten(local) if number in unit.relations]):
         return view
-    relations = {number: each for number, each in unit.relations.items() if number not in hidden}
+    relations = updated(unit.relations, {}, hidden)
     return replace(view, units=view.units | {name: replace(unit, relations=relations)})
 
 
@@ -105,4 +107,8 @@ def writes_without_forgotten(writes: HookWrites, local: LocalState) -> HookWrite
 
 
 def _forgotten(local: LocalState) -> set[int]:
-    return {number for number, known in local.relations.items() if known.forgotten}
+    return {number for number, _ in search(local.relations, _was_forgotten)}
+
+
+def _was_forgotten(known: RelationState, _: object) -> bool:
+    return known.forgotten

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+from collections.abc import Iterator, Mapping
 from dataclasses import field, replace
 
 from grigri.agent.unit.hook import Hook
 from grigri.agent.unit.secret_hooks import SecretsState, after_secret_hook
 from grigri.domain.frozen import frozen
-from grigri.wire.view import UnitView
+from grigri.domain.persistent import PersistentMap, search, updated, without
+from grigri.wire.view import RelationView, UnitView
 
 # In place of a config's fingerprint: config-changed is owed for an upgrade.
 UPGRADED = "upgraded"
@@ -20,7 +22,7 @@ class RelationState:
     endpoint: str
     remote_application: str
     peer: bool = False
-    members: dict[str, int] = field(default_factory=dict)
+    members: Mapping[str, int] = field(default_factory=PersistentMap)
     application_version: int = 0
     just_joined: str = ""  # the member whose first relation-changed is still owed
     forgotten: bool = False  # by a restore; it must end, though another may have its id
@@ -35,7 +37,7 @@ class LocalState:
     leader: bool = False
     leader_settings: str = ""  # a fingerprint
     config: str = ""  # a fingerprint
-    relations: dict[int, RelationState] = field(default_factory=dict)
+    relations: Mapping[int, RelationState] = field(default_factory=PersistentMap)
     upgrades: int | None = None  # `CharmView.upgrades` when it took its charm
     storage: tuple[str, ...] = ()  # between attached and detaching
     secrets: SecretsState = field(default_factory=SecretsState)
@@ -44,13 +46,16 @@ class LocalState:
     def with_first_charm(self, unit: UnitView) -> "LocalState":
         return replace(self, upgrades=unit.charm.upgrades) if self.upgrades is None else self
 
-    def vanished_relations(self, unit: UnitView) -> dict[int, RelationState]:
+    def vanished_relations(self, unit: UnitView) -> Iterator[tuple[int, RelationState]]:
         """Those that the model no longer has, and whose broken hook is yet to run."""
-        known = self.relations.items()
-        return {number: r for number, r in known if number not in unit.relations and not r.peer}
+        return search(self.relations, _has_vanished, unit.relations)
 
-    def without(self, relation: int | None) -> "LocalState":
-        return replace(self, relations={n: r for n, r in self.relations.items() if n != relation})
+    def without(self, relation: int) -> "LocalState":
+        return replace(self, relations=without(self.relations, relation))
+
+
+def _has_vanished(known: RelationState, now: RelationView | None) -> bool:
+    return now is None and not known.peer
 
 
 @frozen
@@ -107,14 +112,14 @@ def after_hook(local: LocalState, hook: Hook, remote: RemoteState) -> LocalState
             return replace(local, stopped=True)
         case "remove":
             return replace(local, removed=True)
-        case "relation-broken":
-            return local.without(hook.relation)
     if hook.secret:
         return replace(local, secrets=after_secret_hook(local.secrets, hook, remote.unit.secrets))
     if hook.relation is None:
         return local
+    if hook.kind == "relation-broken":
+        return local.without(hook.relation)
     relation = _relation_after(local, hook, hook.relation, remote.unit)
-    return replace(local, relations=local.relations | {hook.relation: relation})
+    return replace(local, relations=updated(local.relations, {hook.relation: relation}))
 
 
 def has_lost_endpoint(hook: Hook, unit: UnitView) -> bool:
@@ -130,11 +135,11 @@ def _relation_after(local: LocalState, hook: Hook, number: int, unit: UnitView) 
         return RelationState(hook.endpoint, hook.remote_application, peer)
     known = local.relations[number]
     if hook.kind == "relation-departed":
-        return replace(known, members={n: v for n, v in known.members.items() if n != member})
+        return replace(known, members=without(known.members, member))
     if not member:
         return replace(known, application_version=now.remote_application_version if now else 0)
     return replace(
         known,
-        members=known.members | {member: now.members.get(member, 0) if now else 0},
+        members=updated(known.members, {member: now.members.get(member, 0) if now else 0}),
         just_joined=member if hook.kind == "relation-joined" else "",
     )

@@ -18,11 +18,13 @@
 Juju leaves some orders open, as it goes through Go maps: which relation is created next, which
 relation has its next hook (though peer relations come last), which storage, and which secret.
 `choices` gives exactly those. An injected fault may pick among them, or hold the unit before one.
+
+Relations and members are gone through with `search`, which skips those that have not changed.
 """
 
 import hashlib
-from collections.abc import Collection, Iterator
-from itertools import takewhile
+from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import islice, takewhile
 
 from grigri.agent.unit.hook import (
     Enter,
@@ -49,6 +51,7 @@ from grigri.agent.unit.local_state import (
 from grigri.agent.unit.secret_hooks import secret_hooks
 from grigri.domain.charm import JUJU_INFO
 from grigri.domain.names import natural_order
+from grigri.domain.persistent import search
 from grigri.retry import backoff
 from grigri.wire.view import RelationView, Resolution, UnitView
 
@@ -163,7 +166,7 @@ def _while_alive(local: LocalState, remote: RemoteState) -> Iterator[Step]:
 
 def _changes(local: LocalState, remote: RemoteState) -> Iterator[Step]:
     unit = remote.unit
-    for number, known in local.vanished_relations(unit).items():
+    for number, known in local.vanished_relations(unit):
         yield from _relation_steps(number, known, unit)
     yield from _new_relations(local, unit)
     if unit.leader and not local.leader:
@@ -192,17 +195,26 @@ def _while_dying(local: LocalState, remote: RemoteState) -> Iterator[Step]:
 
 
 def _new_relations(local: LocalState, unit: UnitView) -> Iterator[Step]:
-    alive = [relation for _, relation in sorted(unit.relations.items()) if relation.life == "alive"]
-    alive = [relation for relation in alive if relation.entered or _has_room(relation, local, unit)]
-    yield from (Enter(relation.id) for relation in alive if not relation.entered)
-    for relation in alive:
-        if relation.id not in local.relations and not _is_implicit(relation):
+    for number, relation in search(unit.relations, _awaits_entry):
+        if _has_room(relation, local, unit):
+            yield Enter(number)
+    for number, relation in search(unit.relations, _awaits_creation, local.relations):
+        if relation.entered or _has_room(relation, local, unit):
             endpoint = relation.endpoint.name
-            yield Hook("relation-created", relation.id, endpoint, relation.remote_application)
+            yield Hook("relation-created", number, endpoint, relation.remote_application)
+
+
+def _awaits_entry(now: RelationView, _: object) -> bool:
+    return now.life == "alive" and not now.entered
+
+
+def _awaits_creation(now: RelationView, known: RelationState | None) -> bool:
+    is_implicit = (now.endpoint.name, now.endpoint.role) == (JUJU_INFO.name, JUJU_INFO.role)
+    return now.life == "alive" and known is None and not is_implicit
 
 
 def _has_room(new: RelationView, local: LocalState, unit: UnitView) -> bool:
-    if not new.endpoint.limit:
+    if not (new.endpoint.limit and any(search(unit.relations, _is_dying))):
         return True
     held = [
         each.life
@@ -212,21 +224,44 @@ def _has_room(new: RelationView, local: LocalState, unit: UnitView) -> bool:
     return "dying" not in held or len(held) < new.endpoint.limit
 
 
-def _is_implicit(relation: RelationView) -> bool:
-    endpoint = relation.endpoint
-    return (endpoint.name, endpoint.role) == (JUJU_INFO.name, JUJU_INFO.role)
+def _is_dying(now: RelationView, _: object) -> bool:
+    return now.life == "dying"
 
 
 def _known_relations(local: LocalState, unit: UnitView) -> Iterator[Step]:
-    for number, relation in sorted(unit.relations.items()):
-        ending = "dying" in (relation.life, unit.life)
-        if ending and relation.entered and number not in local.relations:
-            yield Leave(number)
-    numbers = sorted(local.relations)
-    if unit.life == "dying":
-        numbers.sort(key=lambda number: local.relations[number].peer)
-    for number in numbers:
-        yield from _relation_steps(number, local.relations[number], unit)
+    is_dying = unit.life == "dying"
+    is_left = _is_only_entered if is_dying else _ends_only_entered
+    yield from (Leave(number) for number, _ in search(unit.relations, is_left, local.relations))
+    for test in (_is_not_peer, _is_peer) if is_dying else (_is_behind,):
+        for number, known in search(local.relations, test, unit.relations):
+            yield from _relation_steps(number, known, unit)
+
+
+def _is_only_entered(now: RelationView, known: RelationState | None) -> bool:
+    return now.entered and known is None
+
+
+def _ends_only_entered(now: RelationView, known: RelationState | None) -> bool:
+    return now.life == "dying" and _is_only_entered(now, known)
+
+
+def _is_peer(known: RelationState, _: object) -> bool:
+    return known.peer
+
+
+def _is_not_peer(known: RelationState, _: object) -> bool:
+    return not known.peer
+
+
+def _is_behind(known: RelationState, now: RelationView | None) -> bool:
+    """Whether `_relation_steps` has any for a unit that is alive."""
+    if now is None or now.life == "dying" or known.just_joined:
+        return True
+    return (
+        now.remote_application_version != known.application_version
+        or len(now.members) != len(known.members)
+        or any(search(now.members, _differs, known.members))
+    )
 
 
 def _relation_steps(number: int, known: RelationState, unit: UnitView) -> Iterator[Step]:
@@ -240,7 +275,7 @@ def _relation_steps(number: int, known: RelationState, unit: UnitView) -> Iterat
         yield Leave(number)  # Its endpoint has gone with a refresh, so no code could take a hook.
     if known.just_joined:
         yield hook("relation-changed", known.just_joined)
-    for member in _first(known.members.keys() - (now.members if now else ())):
+    for member in _first(known.members, _is_missing, now.members if now else {}):
         yield hook("relation-departed", member, unit.name if unit.life == "dying" else member)
     if now is None:
         if not known.peer:
@@ -250,15 +285,24 @@ def _relation_steps(number: int, known: RelationState, unit: UnitView) -> Iterat
         return
     if now.remote_application_version != known.application_version:
         yield hook("relation-changed")
-    for member in _first(now.members.keys() - known.members.keys()):
+    for member in _first(now.members, _is_missing, known.members):
         yield hook("relation-joined", member)
-    for member in _first({name for name, _ in now.members.items() - known.members.items()}):
+    for member in _first(now.members, _differs, known.members):
         yield hook("relation-changed", member)
 
 
-def _first(members: set[str]) -> list[str]:
-    """By number. They are of one application, so the shortest name has the fewest digits."""
-    return [min(zip(map(len, members), members, strict=True))[1]] if members else []
+def _first(
+    members: Mapping[str, int], test: Callable[[int, int | None], bool], others: Mapping[str, int]
+) -> list[str]:
+    return [name for name, _ in islice(search(members, test, others), 1)]
+
+
+def _is_missing(_version: int, other: int | None) -> bool:
+    return other is None
+
+
+def _differs(version: int, other: int | None) -> bool:
+    return version != other
 
 
 def storage_steps(attached: Collection[str], unit: UnitView, *, installed: bool) -> Iterator[Step]:

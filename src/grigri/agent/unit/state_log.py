@@ -6,12 +6,13 @@ journal is replaced, and one that a crash cut short is never read.
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from grigri.domain.frozen import frozen
+from grigri.domain.persistent import keys_to_compare
 from grigri.durable import write_durably
 from grigri.wire.codec import encode
 
@@ -73,15 +74,16 @@ def _changes(path: list[str], old: object, new: object) -> Iterator[Change]:
     if old is new:
         return
     before, after = (vars(each) if is_dataclass(each) else each for each in (old, new))
-    if not (isinstance(before, dict) and isinstance(after, dict)):
+    if not (isinstance(before, Mapping) and isinstance(after, Mapping)):
         yield from [[path, new]] if old != new else ()
         return
-    yield from ([[*path, str(key)]] for key in before.keys() - after.keys())
-    for key, value in after.items():
-        if key not in before:
-            yield [[*path, str(key)], value]
-        elif before[key] is not value:
-            yield from _changes([*path, str(key)], before[key], value)
+    for key in keys_to_compare(before, after):
+        if key not in after:
+            yield [[*path, str(key)]]
+        elif key not in before:
+            yield [[*path, str(key)], after[key]]
+        else:
+            yield from _changes([*path, str(key)], before[key], after[key])
 
 
 def apply_changes(state: dict[str, Any], changes: list[Change]) -> dict[str, Any]:

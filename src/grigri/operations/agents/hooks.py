@@ -1,7 +1,5 @@
 """What a hook writes and reads: its one commit, and the tools that act at once."""
 
-import time
-from collections.abc import Iterable
 from dataclasses import replace
 
 from grigri.domain.bags import bag_size, changed_bag
@@ -10,7 +8,7 @@ from grigri.domain.ports import OpenPort, PortSet
 from grigri.domain.status import CharmStatus, clipped
 from grigri.operations.agents.leadership import require_leader
 from grigri.operations.controller_settings import limits_for_agents
-from grigri.operations.derived_status import application_status, relation_status, workload_status
+from grigri.operations.derived_status import application_status, workload_status
 from grigri.operations.networking.firewalls import ports_changed
 from grigri.operations.relations.membership import write_application_data, write_unit_data
 from grigri.operations.route import route
@@ -20,16 +18,12 @@ from grigri.operations.status_history import record_status
 from grigri.operations.storage.lifecycle import add_storage_for_hook
 from grigri.store.records.applications import Application, Unit, UnitState
 from grigri.store.records.machines import Machine
-from grigri.store.records.offers import Saas
-from grigri.store.records.relations import Member, Relation, Side
+from grigri.store.records.relations import Member, Side
 from grigri.wire.hooks import (
     Bag,
     CommitHook,
     Committed,
-    GetGoalState,
     GetStatus,
-    Goal,
-    GoalState,
     HookWrites,
     ReadState,
     SetLeaderSettings,
@@ -167,39 +161,3 @@ def set_workload_version(model: AgentScope, request: SetWorkloadVersion) -> None
     if version != unit.workload_version:
         model.update(unit, workload_version=version)
         model.update_where(Application, {"workload_version": version}, name=unit.application)
-
-
-@route(access="agent", writes=False)
-def get_goal_state(model: AgentScope, request: GetGoalState) -> GoalState:
-    unit = model.own_unit(request.unit)
-    relations: dict[str, dict[str, Goal]] = {}
-    for side in model.find(Side, application=unit.application):
-        if side.endpoint.role != "peer":
-            relation = model.one(Relation, side.relation)
-            state = relation_status(model, relation).state
-            saas = model.get(Saas, side.remote)
-            if relation.mirrored and not saas:
-                continue  # As in Juju, an offer's consumer is left out: it has no URL.
-            goals = relations.setdefault(side.endpoint.name, {})
-            goals[saas.url if saas else side.remote] = _goal(state, relation.since)
-            others = model.find(Unit, application=side.remote)
-            goals |= _unit_goals(
-                u for u in others if u.principal in (None, unit.principal or unit.name)
-            )
-    units = _unit_goals(model.find(Unit, application=unit.application))
-    return GoalState(units, relations)
-
-
-def _unit_goals(units: Iterable[Unit]) -> dict[str, Goal]:
-    goals = {}
-    for unit in units:
-        status = unit.workload or CharmStatus(
-            "unknown" if unit.started else "waiting", "", unit.agent.since
-        )
-        state = "dying" if unit.life == "dying" else "error" if unit.failure else status.state
-        goals[unit.name] = _goal(state, status.since)
-    return goals
-
-
-def _goal(state: str, since: float) -> Goal:
-    return Goal(state, time.strftime("%Y-%m-%d %H:%M:%SZ", time.gmtime(since)))

@@ -12,24 +12,21 @@ from grigri.domain.cloud import PowerSwitch
 from grigri.domain.config import effective_config
 from grigri.domain.names import machine_hostname
 from grigri.domain.tasks import UNFINISHED
-from grigri.operations.agents.unchanged_relations import unchanged_relations
+from grigri.operations.agents.relation_views import relation_news, relation_views
 from grigri.operations.applications.revisions import as_run_at
 from grigri.operations.controller.nodes import nodes_fingerprint
 from grigri.operations.controller_settings import limits_for_agents
 from grigri.operations.machines.profiles import profile_of
 from grigri.operations.machines.ssh_keys import machine_config
-from grigri.operations.marks import changed_since
+from grigri.operations.marks import Changed, changed_since
 from grigri.operations.networking.spaces import bound_addresses
-from grigri.operations.relations.relations import group_of, takes_part
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, KeepWaiting, ModelScope
 from grigri.operations.secrets.lifecycle import secrets_views
 from grigri.operations.storage.views import doomed_storage, storage_views
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
-from grigri.store.records.relations import Member, Relation, Side
 from grigri.store.records.tasks import Task
-from grigri.store.tables import columns
 from grigri.wire.agent import Watch
 from grigri.wire.view import (
     CharmView,
@@ -164,17 +161,13 @@ def _unit_views(model: AgentScope, units: Sequence[Unit], since: int) -> dict[st
     }
     shared = {key: _shared_by_units(model, each) for key, each in revisions.items()}
     charms = {key: _charm_view(model, each) for key, each in revisions.items()}
-    known = {key: _known_relations(model, each) for key, each in revisions.items()}
-    related = {name: known[u.application, u.held_at] for name, u in named.items()}
-    unchanged = {
-        name: related[name] & unchanged_relations(model, name, since)
-        if related[name] and since and since >= unit.upgrades
-        else set()
-        for name, unit in named.items()
-    }
     changed = changed_since(model, units, since)
     changed_storage = {name: tuple(marked["storage"]) for name, marked in changed.items()}
     changed_secrets = {name: tuple(marked["secret"]) for name, marked in changed.items()}
+    relations = {
+        name: _relations(model, u, revisions[u.application, u.held_at], since, changed.get(name))
+        for name, u in named.items()
+    }
     storage = storage_views(model, named, changed_storage)
     secrets = secrets_views(model, named, leaders, changed_secrets)
     return {
@@ -183,8 +176,8 @@ def _unit_views(model: AgentScope, units: Sequence[Unit], since: int) -> dict[st
             charm=_after_turn(charms[unit.application, unit.held_at], unit),
             life=unit.life,
             leader=leaders.get(unit.application) == name,
-            relations=relation_views(model, unit, related[name] - unchanged[name], since),
-            unchanged_relations=tuple(sorted(unchanged[name])),
+            relations=relations[name][0],
+            changed_relations=relations[name][1],
             ports=unit.ports,
             resolution=_resolution(unit),
             principal=unit.principal or "",
@@ -233,56 +226,17 @@ def _after_turn(charm: CharmView, unit: Unit) -> CharmView:
     return replace(charm, upgrades=unit.upgrades) if unit.upgrades > charm.upgrades else charm
 
 
-def _known_relations(model: ModelScope, application: Application) -> set[int]:
-    """During a rollout, there may be a peer relation that only the other charm has."""
+def _relations(
+    model: ModelScope, unit: Unit, application: Application, since: int, marked: Changed | None
+) -> tuple[dict[int, RelationView], tuple[int, ...] | None]:
+    """With the ids that they are about, if they are news."""
+    # During a rollout, there may be a peer relation that only the other charm has.
     endpoints = model.meta(application).all_endpoints
-    sides = model.pluck(Side, lambda s: (s.relation, s.endpoint), application=application.name)
-    return {number for number, endpoint in sides if endpoint.name in endpoints}
+    if marked is None or since < max(application.upgrades, unit.upgrades):
+        return relation_views(model, unit, endpoints), None
+    views, changed = relation_news(model, unit, endpoints, since)
+    return views, tuple(sorted(changed.union(map(int, marked["relation"]))))
 
 
 def _resolution(unit: Unit) -> Resolution | None:
     return Resolution(unit.resolved, unit.resolved_with_retry) if unit.resolved else None
-
-
-def relation_views(
-    model: ModelScope, unit: Unit, relations: set[int], since: int = 0
-) -> dict[int, RelationView]:
-    since = since if unit.created <= since else 0
-    sides = (model.one(Side, number, unit.application) for number in sorted(relations))
-    views = (_relation_view(model, unit, s, since) for s in sides if takes_part(model, unit, s))
-    return {view.id: view for view in views if view}
-
-
-def _relation_view(model: ModelScope, unit: Unit, side: Side, since: int) -> RelationView | None:
-    relation = model.one(Relation, side.relation)
-    own = model.get(Member, relation.id, unit.name)
-    entered = own is not None and own.present
-    life = "dying" if relation.suspension else relation.life  # A unit leaves it either way.
-    if not entered and "dying" in (life, unit.life):
-        return None
-    others = model.pluck(
-        Member,
-        lambda m: (m.unit, m.version, m.departing),
-        # Its turn in a rollout may show it a relation that was hidden, so it gets every member.
-        columns(Member).changed > (since if since >= unit.upgrades else 0),
-        columns(Member).unit != unit.name,
-        relation=relation.id,
-        application=side.remote,
-        principal=group_of(unit, side),
-    )
-    (remote_version,) = model.pluck(
-        Side, lambda s: s.version, relation=relation.id, application=side.remote
-    )
-    return RelationView(
-        id=relation.id,
-        endpoint=side.endpoint,
-        life=life,
-        remote_application=side.remote,
-        entered=entered,
-        members={name: version for name, version, departing in others if not departing},
-        departed=tuple(name for name, _, departing in others if departing and since),
-        remote_application_version=remote_version,
-        own_version=own.version if own else 0,
-        own_application_version=side.version,
-        via=relation.via,
-    )

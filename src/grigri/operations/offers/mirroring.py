@@ -22,6 +22,7 @@ from grigri.operations.offers.remote_applications import (
     put_remote_application,
 )
 from grigri.operations.offers.suspending import set_suspension
+from grigri.operations.relations.changes import note_change
 from grigri.operations.relations.relations import add_relation
 from grigri.operations.removal.removal import (
     delete_relation_if_done,
@@ -129,6 +130,7 @@ def deliver(other: ModelScope, update: RelationUpdate) -> None:
         set_suspension(other, relation, update.suspension)
     if side.data != update.own.data and not update.suspension:
         other.update(side, data=update.own.data, version=other.revision)
+        note_change(other, side.relation)
         other.wake_application(side.remote)
     for member in update.members:
         _copy_member(other, side, member)
@@ -170,6 +172,7 @@ def _copy_member(model: ModelScope, side: Side, member: Member) -> None:
             departing=member.departing,
         )
     )
+    note_change(model, side.relation)
     model.wake_application(side.remote)
 
 

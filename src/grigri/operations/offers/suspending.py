@@ -7,6 +7,7 @@ offer's data or secrets reach the consuming model.
 from grigri.domain.errors import Conflict, Denied, failing_to
 from grigri.domain.status import Status, clipped
 from grigri.operations.offers.lookup import ActiveOffer, active_offers
+from grigri.operations.relations.changes import wake_relation
 from grigri.operations.relations.relations import find_relation
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
@@ -61,8 +62,7 @@ def set_suspension(model: ModelScope, relation: Relation, suspension: Status | N
     if suspension is None:
         # A unit that has left has forgotten the members, and hears only of those that change.
         model.update_where(Member, {"changed": model.revision}, relation=relation.id)
-    for application in model.pluck(Side, lambda s: s.application, relation=relation.id):
-        model.wake_application(application)
+    wake_relation(model, relation.id)
     for secret in set(model.pluck(SecretGrant, lambda g: g.secret, relation=relation.id)):
         wake_readers(model, secret)
 

@@ -47,7 +47,7 @@ def _named(model: ModelScope, words: Sequence[str]) -> Relation:
 def _side_data(model: ModelScope, side: Side) -> SideData:
     units = model.find(Unit, application=side.application)
     members = model.find(Member, relation=side.relation, application=side.application, present=True)
-    data = {unit.name: UnitData(False, {}) for unit in units if takes_part(model, unit, side)}
+    data = {unit.name: UnitData(False, {}) for unit in units if takes_part(unit, side)}
     data |= {member.unit: UnitData(not member.departing, member.data) for member in members}
     in_order = {name: data[name] for name in sorted(data, key=natural_order)}
     return SideData(side.application, side.endpoint, side.data, in_order)

@@ -7,7 +7,8 @@ from grigri.domain.errors import Denied, NotFound
 from grigri.operations.agents.leadership import require_leader
 from grigri.operations.applications.units import add_subordinate
 from grigri.operations.networking.spaces import bound_addresses
-from grigri.operations.relations.relations import group_of, takes_part, wake_related_units
+from grigri.operations.relations.changes import wake_related_units, wake_relation
+from grigri.operations.relations.relations import group_of, takes_part
 from grigri.operations.removal.removal import leave
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
@@ -26,7 +27,7 @@ def enter_relation(model: AgentScope, request: EnterRelation) -> Committed:
     side = model.get(Side, request.relation, unit.application)
     is_open = model.exists(Relation, id=request.relation, life="alive", suspension=None)
     known = model.exists(Member, relation=request.relation, unit=unit.name, present=True)
-    if side and is_open and unit.life == "alive" and not known and takes_part(model, unit, side):
+    if side and is_open and unit.life == "alive" and not known and takes_part(unit, side):
         data = _address_data(model, model.caller, side)
         now, group = model.revision, group_of(unit, side)
         member = Member(side.relation, unit.name, unit.application, now, now, data, principal=group)
@@ -91,8 +92,7 @@ def write_application_data(
     if side and (data := changed_bag(side.data, changes, limit)) != side.data:
         require_leader(model, unit)
         model.update(side, data=data, version=model.revision)
-        model.wake_application(side.application)
-        model.wake_application(side.remote)
+        wake_relation(model, relation)
 
 
 def readdress(model: ModelScope, unit: Unit, old: Machine, new: Machine) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import permutations
 
+from grigri.domain.charm import Endpoint
 from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
 from grigri.domain.model_config import check_egress_subnets
 from grigri.domain.names import application_of
@@ -13,12 +14,13 @@ from grigri.domain.status import Life
 from grigri.operations.dry_run.formatters import formatter, is_going, relation_name
 from grigri.operations.models.models import require_alive
 from grigri.operations.offers.lifecycle import check_offers_admit, choose_user, consume_if_offer
+from grigri.operations.relations.changes import wake_relation
 from grigri.operations.rollouts.guards import require_shared_endpoints
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.status_history import record_creation
 from grigri.store.records.applications import Application, Unit
-from grigri.store.records.relations import Member, Relation, Side
+from grigri.store.records.relations import Relation, Side
 from grigri.wire.applications import Integrate, Related
 
 
@@ -128,9 +130,16 @@ def add_relation(
     scope = min(end.endpoint.scope for end in ends)  # "container" if either asks for it
     for end, other in zip(ends, reversed(ends), strict=True):
         endpoint = replace(end.endpoint, scope=scope)
-        model.insert(Side(relation.id, end.application, endpoint, other.application))
-        model.wake_application(end.application)
+        own, remote = end.application, other.application
+        is_beside = scope == "container" and _is_subordinate(model, own)
+        principals = remote if is_beside and not _is_subordinate(model, remote) else ""
+        model.insert(Side(relation.id, own, endpoint, remote, principals=principals))
+    wake_relation(model, relation.id)
     return relation
+
+
+def _is_subordinate(model: ModelScope, application: str) -> bool:
+    return model.meta(model.one(Application, application)).subordinate
 
 
 def find_relation(model: ModelScope, words: Sequence[str]) -> Relation:
@@ -142,7 +151,8 @@ def find_relation(model: ModelScope, words: Sequence[str]) -> Relation:
         first, second = map(parse_end, words)
         for name in (first, second):
             model.application(name.application, or_remote=True)
-        for number in model.pluck(Side, lambda s: s.relation, application=first.application):
+        between = {"application": first.application, "remote": second.application}
+        for number in model.pluck(Side, lambda s: s.relation, **between):
             ends = [End(s.application, s.endpoint) for s in model.find(Side, relation=number)]
             if any(first.matches(a) and second.matches(b) for a, b in permutations(ends, 2)):
                 found.append(number)
@@ -167,28 +177,18 @@ def only_relation(relations: Sequence[Relation], words: Sequence[str]) -> Relati
     return relations[0]
 
 
-def takes_part(model: ModelScope, unit: Unit, side: Side) -> bool:
+def takes_part(unit: Unit, side: Side) -> bool:
     """A subordinate has no part in its application's relations with other principals."""
-    if not unit.principal or side.endpoint.scope != "container":
-        return True
-    if side.remote == application_of(unit.principal):
-        return True
-    return model.meta(model.one(Application, side.remote)).subordinate
+    return not side.principals or side.principals == application_of(unit.principal or "")
 
 
 def group_of(unit: Unit, side: Side) -> str:
     """The principal whose group a unit is in; empty where the relation is global."""
-    return (unit.principal or unit.name) if side.endpoint.scope == "container" else ""
+    return group_on(unit, side.endpoint)
 
 
-def wake_related_units(model: ModelScope, member: Member) -> None:
-    remote = model.one(Side, member.relation, member.application).remote
-    if not member.principal:
-        model.wake_application(remote)
-        return
-    model.wake_unit(member.principal)
-    for name in model.pluck(Unit, lambda u: u.name, principal=member.principal, application=remote):
-        model.wake_unit(name)
+def group_on(unit: Unit, endpoint: Endpoint) -> str:
+    return (unit.principal or unit.name) if endpoint.scope == "container" else ""
 
 
 @formatter(Relation)

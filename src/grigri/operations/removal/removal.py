@@ -10,7 +10,6 @@ hooks is refused, unless it is forced or destroys the model.
 from typing import Any
 
 from grigri.domain.errors import Conflict, Invalid
-from grigri.domain.names import application_of
 from grigri.domain.tasks import UNFINISHED
 from grigri.operations.agents.leadership import revoke_leadership
 from grigri.operations.applications.charms import delete_charm_if_unused
@@ -21,7 +20,13 @@ from grigri.operations.machines.stopped import is_off, start_command, stopped_re
 from grigri.operations.marks import wake_for_everything
 from grigri.operations.models.logs import write_log
 from grigri.operations.networking.firewalls import ports_changed
-from grigri.operations.relations.relations import wake_related_units
+from grigri.operations.relations.changes import (
+    note_change,
+    subordinates_in,
+    wake_for_deletion,
+    wake_related_units,
+    wake_relation,
+)
 from grigri.operations.rollouts.turns import delete_rollout
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets import lifecycle as secrets
@@ -85,9 +90,9 @@ def mark_application_dying(model: ModelScope, name: str, force_at: float | None)
 
 def mark_relation_dying(model: ModelScope, number: int, *, force: bool) -> None:
     model.update_where(Relation, {"life": "dying"}, id=number)
+    wake_relation(model, number)
     for side in model.find(Side, relation=number):
-        model.wake_application(side.application)
-        if side.endpoint.scope == "container":
+        if side.principals:
             _mark_orphaned_subordinates_dying(model, side, force=force)
     if force:
         model.update_where(Member, {"present": False}, relation=number)
@@ -132,14 +137,12 @@ def _is_stuck(unit: Unit, machine: Machine) -> bool:
 
 def _mark_orphaned_subordinates_dying(model: ModelScope, side: Side, *, force: bool) -> None:
     """Those of this side's units that no living relation joins to their principal any more."""
-    for other in model.find(Side, application=side.application, remote=side.remote):
-        alive = model.exists(Relation, id=other.relation, life="alive")
-        if alive and other.endpoint.scope == "container":
+    alike = {"application": side.application, "principals": side.principals}
+    for number in model.pluck(Side, lambda s: s.relation, **alike):
+        if model.exists(Relation, id=number, life="alive"):
             return
-    rows = model.pluck(Unit, lambda u: (u.name, u.principal), application=side.application)
-    for name, principal in rows:
-        if principal and application_of(principal) == side.remote:
-            _mark_unit_dying(model, name, model.now + FORCE_GRACE_SECONDS if force else None)
+    for name in subordinates_in(model, side):
+        _mark_unit_dying(model, name, model.now + FORCE_GRACE_SECONDS if force else None)
 
 
 def mark_units_dying(model: ModelScope, names: list[str], force_at: float | None) -> None:
@@ -215,7 +218,9 @@ def leave(model: ModelScope, member: Member) -> None:
 
 def _depart(model: ModelScope, member: Member, *, present: bool) -> None:
     model.update(member, present=present, departing=True, changed=model.revision)
-    if not member.departing:
+    if member.departing:
+        note_change(model, member.relation)
+    else:
         wake_related_units(model, member)
 
 
@@ -274,9 +279,9 @@ def delete_relation_if_done(model: ModelScope, number: int) -> None:
         return
     applications = model.pluck(Side, lambda s: s.application, relation=number)
     secrets.forget_relation(model, number)
+    wake_for_deletion(model, number)
     model.delete_where(Relation, id=number)
     for application in applications:
-        model.wake_application(application)
         delete_application_if_done(model, application)
 
 

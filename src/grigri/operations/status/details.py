@@ -38,7 +38,7 @@ def show_unit(model: ModelScope, request: ShowUnit) -> UnitDetails:
         relations=[
             _relation_data(model, unit, side, request)
             for side in sides
-            if request.endpoint in ("", side.endpoint.name) and takes_part(model, unit, side)
+            if request.endpoint in ("", side.endpoint.name) and takes_part(unit, side)
         ],
     )
 

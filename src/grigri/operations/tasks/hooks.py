@@ -12,7 +12,7 @@ from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
 from grigri.domain.names import natural_order
 from grigri.domain.secrets import ID_LENGTH
 from grigri.domain.tasks import HOOK_ACTION_PREFIX
-from grigri.operations.agents.view import relation_views
+from grigri.operations.agents.relation_views import relation_views
 from grigri.operations.applications.revisions import meta_of_unit
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
@@ -20,7 +20,6 @@ from grigri.operations.secrets.lifecycle import consumed_secrets, owned_secrets
 from grigri.operations.secrets.revisions import revision_numbers
 from grigri.operations.tasks.tasks import enqueue, receiving_unit, timeout_parameter
 from grigri.store.records.applications import Application, Unit
-from grigri.store.records.relations import Side
 from grigri.store.records.secrets import Secret
 from grigri.store.records.storage import Storage
 from grigri.wire.tasks import FireHook, OperationInfo
@@ -103,8 +102,7 @@ def _context(model: ModelScope, unit: Unit, kind: str, owner: str, request: Fire
 
 
 def _relation(model: ModelScope, unit: Unit, endpoint: str, number: int | None) -> RelationView:
-    sides = model.find(Side, application=unit.application)
-    views = relation_views(model, unit, {s.relation for s in sides if s.endpoint.name == endpoint})
+    views = relation_views(model, unit, {endpoint})
     entered = {str(each.id): each for each in views.values() if each.entered}
     notes = {key: f" (with {each.remote_application})" for key, each in entered.items()}
     asked = "" if number is None else str(number)

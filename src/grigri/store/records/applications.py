@@ -35,7 +35,7 @@ class ArmedFault:
         return self.target in (unit, application_of(unit)) and not is_spent
 
 
-@table("applications", key="name", restrict={"charm": "charms.url"})
+@table("applications", key="name", restrict={"charm": "charms.url"}, indexes=["life"])
 @dataclass(frozen=True)
 class Application:
     name: str
@@ -142,7 +142,7 @@ class Payload:
     tags: tuple[str, ...]
 
 
-MarkKind = Literal["secret", "storage", "everything"]
+MarkKind = Literal["relation", "secret", "storage", "everything"]
 
 
 @table(
@@ -158,5 +158,5 @@ class Mark:
 
     unit: str
     kind: MarkKind
-    subject: str  # a storage's id or a `notice_subject`; either may have been removed since
+    subject: str  # an id or a `notice_subject`; what it names may have been removed since
     changed: int  # the model's revision

@@ -8,7 +8,7 @@ from grigri.store.records import applications  # noqa: F401
 from grigri.store.tables import table
 
 
-@table("relations", key="id", unique=["key"])
+@table("relations", key="id", unique=["key"], indexes=["life"])
 @dataclass(frozen=True)
 class Relation:
     id: int
@@ -25,7 +25,7 @@ class Relation:
     key="relation application",
     cascade={"relation": "relations.id"},
     restrict={"application": "applications.name"},
-    indexes=["application"],
+    indexes=["application principals changed"],
 )
 @dataclass(frozen=True)
 class Side:
@@ -35,6 +35,8 @@ class Side:
     remote: str  # the application on the other side; for peers, this one
     version: int = 0
     data: dict[str, str] = field(default_factory=dict)
+    principals: str = ""  # the application whose subordinates alone take part; "" if all units do
+    changed: int = 0  # the revision at which anything of the relation last changed
 
 
 @table(
