@@ -28,6 +28,7 @@ BENCHMARKS = {
     "failover": "failover:failover",
     "scale": "scale:on_sqlite",
     "scale-postgresql": "scale:on_postgresql",
+    "related": "scale.related:related",
     "neighbours": "scale:neighbours",
     "juju": "against_juju:against_juju",
 }

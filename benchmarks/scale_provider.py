@@ -18,6 +18,9 @@ LAUNCHES = "launches.jsonl"
 # Placement directives at which the provider never answers.
 HANG_IN_LAUNCH = "zone=hang-in-launch"
 HANG_IN_CHECK = "zone=hang-in-check"
+# With this one, the line goes to another file, and the benchmark starts a real agent.
+REAL_AGENT = "zone=real-agent"
+REAL_LAUNCHES = "real-launches.jsonl"
 
 
 def offer_plug_in(site: Path) -> None:
@@ -33,10 +36,11 @@ class Provider:
 
     def __init__(self, spec: CloudSpec, context: CloudContext) -> None:
         context.folder.mkdir(exist_ok=True)
-        self._file = context.folder / LAUNCHES
+        self._file, self._real = context.folder / LAUNCHES, context.folder / REAL_LAUNCHES
         self._file.touch()
+        self._real.touch()
         self._lock = threading.Lock()
-        launches = map(json.loads, self._file.read_text().splitlines())
+        launches = map(json.loads, (self._file.read_text() + self._real.read_text()).splitlines())
         self._running = {each["token"]: _instance(each) for each in launches}
 
     def check(self, wish: MachineWish) -> list[str]:
@@ -55,7 +59,8 @@ class Provider:
         if spec.directive == HANG_IN_LAUNCH:
             threading.Event().wait()
         facts, _ = json.JSONDecoder().raw_decode(spec.boot_script.partition("\nB = ")[2])
-        with self._lock, self._file.open("a") as file:
+        path = self._real if spec.directive == REAL_AGENT else self._file
+        with self._lock, path.open("a") as file:
             high, low = divmod(len(self._running), 250)
             launch = {"token": spec.token, "address": f"10.0.{high}.{low + 1}", **facts["conf"]}
             file.write(json.dumps(launch) + "\n")

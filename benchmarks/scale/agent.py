@@ -1,7 +1,8 @@
 """A simulated agent: the real link, outbox and hook chooser, with hooks that take no time.
 
-Its charm sets a status when it starts, and does nothing else. It has no relation and no storage.
-It reports as the boot script does, but does not download the agent's software.
+Its charm sets a status when it starts. It publishes its option `word` in each relation, and reads
+the data that changes there, except among peers. It has no storage. It reports as the boot script
+does, but does not download the agent's software. One thread watches and runs all its units.
 """
 
 import io
@@ -9,13 +10,14 @@ import os
 import threading
 import time
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import count
 from typing import Any
 
 from grigri.agent.api.client import ApiClient, Credential
 from grigri.agent.api.outbox import Outbox
-from grigri.agent.unit.hook import Hook
+from grigri.agent.unit.hook import Enter, Finish, Hook, Leave
 from grigri.agent.unit.local_state import LocalState, RemoteState, after_hook
 from grigri.agent.unit.resolver import next_hook
 from grigri.domain.bases import DEFAULT_BASE
@@ -23,8 +25,23 @@ from grigri.domain.names import machine_tag, unit_tag
 from grigri.domain.network import NetworkInterface
 from grigri.domain.status import HookRun
 from grigri.wire import paths
-from grigri.wire.agent import Enrol, ReportBoot, ReportMachine, SendLogs, UnitProgress, Watch
-from grigri.wire.hooks import SetStatus
+from grigri.wire.agent import (
+    Enrol,
+    FinishUnit,
+    ReportBoot,
+    ReportMachine,
+    SendLogs,
+    UnitProgress,
+    Watch,
+)
+from grigri.wire.hooks import (
+    CommitHook,
+    EnterRelation,
+    HookWrites,
+    LeaveRelation,
+    ReadBags,
+    SetStatus,
+)
 from grigri.wire.requests import MAX_WAIT
 from grigri.wire.status import LogRecord
 from grigri.wire.view import UnitView, View
@@ -45,6 +62,8 @@ class Agent:
         self._api = ApiClient(replace(self._boot, password=os.urandom(24).hex()))
         self._outbox = Outbox(self._api, machine_tag(self._boot.machine))
         self._seen: defaultdict[str, LocalState] = defaultdict(LocalState)
+        self._due = Counter[str]()  # by unit: nothing may run from a view before this revision
+        self._commits = count(1)
         self._charms: set[str] = set()
         self.hooks = Counter[str]()
         self.view: View | None = None
@@ -79,20 +98,53 @@ class Agent:
         if unit.charm.digest not in self._charms:
             self._charms.add(unit.charm.digest)
             self._api.download(paths.blob_path(unit.charm.digest), io.BytesIO())
-        remote = RemoteState(unit, view.machine.address)
-        seen = self._seen[unit.name].with_first_charm(unit)
+        name, remote = unit.name, RemoteState(unit, view.machine.address)
+        self._seen[name] = self._seen[name].with_first_charm(unit)
         progress = UnitProgress("idle", view.revision, started=True, charm=unit.charm.url)
-        while hook := next_hook(seen, remote):
-            assert isinstance(hook, Hook)
-            busy = replace(progress, state="executing", message=f"running {hook.name} hook")
-            self._outbox.report(unit.name, busy)
-            if hook.kind == "start":
+        while view.revision >= self._due[name]:
+            match next_hook(self._seen[name], remote):
+                case None:
+                    self._outbox.report(name, progress)
+                    return
+                case Enter(number):
+                    self._change(name, EnterRelation(name, number, view.restored))
+                    return
+                case Leave(number):
+                    self._change(name, LeaveRelation(name, number, view.restored))
+                    self._seen[name] = self._seen[name].without(number)
+                case Finish():
+                    self._api.call(FinishUnit(name))
+                    return
+                case hook:
+                    assert isinstance(hook, Hook)
+                    busy = replace(progress, state="executing", message=hook.running_message)
+                    self._outbox.report(name, busy)
+                    self._run(hook, view, unit)
+                    self._seen[name] = after_hook(self._seen[name], hook, remote)
+                    self.hooks[hook.kind] += 1
+                    run = HookRun(hook.name, 0)
+                    self._outbox.log(_record(name, f'ran "{hook.name}" hook', run))
+
+    def _run(self, hook: Hook, view: View, unit: UnitView) -> None:
+        known = self._seen[unit.name].relations
+        match hook.kind, hook.relation:
+            case "start", _:
                 self._api.call(SetStatus(unit.name, "active"))
-            seen = after_hook(seen, hook, remote)
-            self.hooks[hook.kind] += 1
-            self._outbox.log(_record(unit.name, f'ran "{hook.name}" hook', HookRun(hook.name, 0)))
-        self._seen[unit.name] = seen
-        self._outbox.report(unit.name, progress)
+            case "relation-created", int(number):
+                self._publish(view, unit, [number])
+            case "config-changed", _ if known and self._seen[unit.name].started_in:
+                self._publish(view, unit, known)
+            case "relation-changed", int(number) if not known[number].peer:
+                owner = hook.remote_unit or hook.remote_application
+                self._api.call(ReadBags(unit.name, number, (owner,)))
+
+    def _publish(self, view: View, unit: UnitView, relations: Iterable[int]) -> None:
+        word = str(unit.config["word"])
+        writes = HookWrites(unit_data={number: {"word": word} for number in relations})
+        self._change(unit.name, CommitHook(unit.name, next(self._commits), writes, view.restored))
+
+    def _change(self, unit: str, request: CommitHook | EnterRelation | LeaveRelation) -> None:
+        self._due[unit] = self._api.call(request).due
 
 
 def _record(unit: str, message: str, hook: HookRun | None = None) -> LogRecord:

@@ -64,8 +64,7 @@ def _end_relation(model: ModelScope, relation: Relation) -> None:
 
 
 def _bring_subordinates(model: ModelScope, side: Side, **only: Any) -> None:
-    if side.endpoint.scope == "container" and model.exists(
-        Relation, id=side.relation, life="alive"
-    ):
+    may_bring = side.endpoint.scope == "container" and not side.principals
+    if may_bring and model.exists(Relation, id=side.relation, life="alive"):
         for unit in model.find(Unit, application=side.application, life="alive", **only):
             add_subordinate(model, unit, side)

@@ -25,7 +25,7 @@ class Relation:
     key="relation application",
     cascade={"relation": "relations.id"},
     restrict={"application": "applications.name"},
-    indexes=["application principals changed"],
+    indexes=["application principals changed relation"],
 )
 @dataclass(frozen=True)
 class Side:

@@ -28,9 +28,9 @@ def upgrade() -> None:
         op.add_column("relation_sides", column)
     op.drop_index(op.f("ix_relation_sides_model_application"), "relation_sides")
     op.create_index(
-        op.f("ix_relation_sides_model_application_principals_changed"),
+        op.f("ix_relation_sides_model_application_principals_changed_relation"),
         "relation_sides",
-        ["model", "application", "principals", "changed"],
+        ["model", "application", "principals", "changed", "relation"],
     )
     for table in ("applications", "relations"):
         op.create_index(op.f(f"ix_{table}_model_life"), table, ["model", "life"])
@@ -44,11 +44,7 @@ def _set_principals(connection: sa.Connection) -> None:
         if json.loads(meta).get("subordinate")
     }
     for model, relation, application, remote, endpoint in connection.execute(sa.text(_SIDES)).all():
-        is_beside = json.loads(endpoint).get("scope") == "container"
-        if (
-            is_beside
-            and (model, application) in subordinates
-            and (model, remote) not in subordinates
-        ):
+        is_beside = (model, application) in subordinates and (model, remote) not in subordinates
+        if is_beside and json.loads(endpoint).get("scope") == "container":
             key = {"model": model, "relation": relation, "application": application}
             connection.execute(sa.text(_SET_PRINCIPALS), key)
