@@ -1,5 +1,7 @@
 import pytest
 
+from grigri.store.migrations import migrate
+from grigri.wire.agent import Watch
 from grigri.wire.applications import (
     AddUnits,
     Deploy,
@@ -8,6 +10,7 @@ from grigri.wire.applications import (
     RemoveRelation,
     RemoveUnits,
 )
+from tests.support.old_stores import downgrade
 from tests.support.world import DB, PLAIN, SIDECAR
 
 
@@ -77,3 +80,17 @@ def test_a_subordinate_is_never_placed_scaled_or_removed_by_itself(attached):
     assert "subordinate" in attached.refusal(AddUnits("sidecar"))
     assert "plain/0" in attached.refusal(RemoveUnits(("sidecar/0",)))
     assert "--to" in attached.refusal(Deploy(attached.upload(SIDECAR), "other", to=("0",)))
+
+
+@pytest.mark.slow
+def test_after_an_upgrade_a_subordinate_is_still_only_in_its_own_principals_relation(attached):
+    attached.deploy(DB)
+    attached.call(Integrate("sidecar", "db"))
+    attached.settle()
+    views = [agent.call(Watch()).units for agent in attached.agents.values()]
+    downgrade(attached.database, "0002")
+    migrate(attached.database)
+    assert [agent.call(Watch()).units for agent in attached.agents.values()] == views
+    assert [len(each[name].relations) for each in views for name in each if "side" in name] == [
+        1
+    ] * 3
