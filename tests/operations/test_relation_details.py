@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 from grigri.domain.charm import Endpoint
+from grigri.operations.relations.changes import wake_relation
 from grigri.store.records.relations import Member, Side
 from grigri.wire.applications import Integrate
 from grigri.wire.details import ShowRelation, ShowUnit
@@ -50,7 +51,7 @@ def test_across_models_it_shows_what_show_unit_does(world):
         changes = {"data": {"b": "2"}, "changed": model.revision, "version": model.revision}
         model.update_where(Member, changes, application="db")
         for side in model.find(Side, application="db"):
-            model.wake_application(side.remote)
+            wake_relation(model, side.relation)
     world.settle()
     relation = in_shop(world, ShowRelation(("web", "db")))
     (seen,), (web, db) = in_shop(world, ShowUnit("web/0")).relations, relation.sides

@@ -124,7 +124,8 @@ def choices(local: LocalState, remote: RemoteState) -> list[Hook]:
         assert isinstance(step, Hook)
         rivals.setdefault(_subject(step), step)
     hooks = list(rivals.values())
-    known = [(h, local.relations[h.relation]) for h in hooks if h.relation in local.relations]
+    numbered = ((hook, hook.relation) for hook in hooks if hook.relation is not None)
+    known = [(hook, local.relations[n]) for hook, n in numbered if n in local.relations]
     owed = [hook for hook, relation in known if relation.just_joined]
     return owed or [hook for hook, relation in known if not relation.peer] or hooks
 

@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from grigri.domain.names import application_of
+from grigri.domain.status import Life
 from grigri.operations.relations.relations import group_on
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Unit
@@ -48,8 +49,8 @@ def _views(
 
 
 def _view(model: ModelScope, unit: Unit, row: Any, first: int) -> RelationView | None:
-    number, endpoint, remote, version, remote_version, life, suspension, via, entered, own = row
-    life = "dying" if suspension else life  # A unit leaves it either way.
+    number, endpoint, remote, version, remote_version, stored, suspension, via, entered, own = row
+    life: Life = "dying" if suspension else stored  # A unit leaves it either way.
     if not entered and "dying" in (life, unit.life):
         return None
     values = {
