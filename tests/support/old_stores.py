@@ -20,7 +20,8 @@ def downgrade(database, schema):
         for table in _tables(connection).sorted_tables:
             if table.name in rows:
                 connection.execute(table.delete())
-                for row in rows[table.name]:
+                # A subordinate refers to its principal.
+                for row in sorted(rows[table.name], key=lambda row: bool(row.get("principal"))):
                     values = {c.name: _in_clear(c, row[c.name], connection) for c in table.c}
                     connection.execute(table.insert(), values)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from grigri.domain.persistent import updated
 from grigri.wire.hooks import Committed
 from grigri.wire.view import UnitView
 
@@ -14,5 +15,5 @@ def with_own_writes(unit: UnitView, revision: int, committed: Committed) -> Unit
         relation = unit.relations.get(number)
         if relation and (bag := bags.get(relation.remote_application)):
             relation = replace(relation, remote_application_version=bag.version)
-            unit = replace(unit, relations=unit.relations | {number: relation})
+            unit = replace(unit, relations=updated(unit.relations, {number: relation}))
     return unit
