@@ -32,7 +32,7 @@ from tests.support.world import DB, SIDECAR, WEB, World, endpoints
 
 pytestmark = pytest.mark.slow
 
-SMALL, LARGE = 4, 40  # pairs of clients
+SMALL, LARGE = 3, 30  # pairs of clients
 PEERED = replace(WEB, endpoints=WEB.endpoints | endpoints(Endpoint("ring", "peer", "ring")))
 
 

@@ -21,11 +21,10 @@ def note_change(model: ModelScope, relation: int) -> None:
 def wake_relation(model: ModelScope, relation: int) -> None:
     """Wake every unit that takes part in it."""
     note_change(model, relation)
-    for application, principals in _sides(model, relation):
-        if not principals:
-            model.wake_application(application)
-            continue
-        for name in _subordinates(model, application, principals):
+    for side in model.find(Side, relation=relation):
+        if not side.principals:
+            model.wake_application(side.application)
+        for name in subordinates_in(model, side):
             model.wake_unit(name)
 
 
@@ -45,26 +44,20 @@ def wake_related_units(model: ModelScope, member: Member) -> None:
 
 def wake_for_deletion(model: ModelScope, relation: int) -> None:
     """Just before its sides are deleted."""
-    for application, principals in _sides(model, relation):
-        if principals:
-            units = _subordinates(model, application, principals)
+    for side in model.find(Side, relation=relation):
+        if side.principals:
+            units = subordinates_in(model, side)
         else:
-            units = model.pluck(Unit, lambda u: u.name, application=application)
-            model.wake_application(application)  # It may stand for one of another model.
+            units = model.pluck(Unit, lambda u: u.name, application=side.application)
+            model.wake_application(side.application)  # It may stand for one of another model.
         wake_for(model, "relation", [str(relation)], units)
 
 
 def subordinates_in(model: ModelScope, side: Side) -> list[str]:
     """The side's units whose principals are on its other side."""
-    return _subordinates(model, side.application, side.principals) if side.principals else []
-
-
-def _sides(model: ModelScope, relation: int) -> list[tuple[str, str]]:
-    return model.pluck(Side, lambda s: (s.application, s.principals), relation=relation)
-
-
-def _subordinates(model: ModelScope, application: str, principals: str) -> list[str]:
-    values = {"model": model.record.uuid, "application": application, "principals": principals}
+    if not side.principals:
+        return []
+    values = {"model": model.record.uuid, "own": side.application, "principals": side.principals}
     return [name for (name,) in model.session.select(_SUBORDINATES, values)]
 
 
@@ -77,7 +70,7 @@ def _subordinates_query() -> sa.Select[tuple[str]]:
     return sa.select(unit.name).where(
         unit.model == sa.bindparam("model"),
         unit.principal.in_(principals),
-        unit.application == sa.bindparam("application"),
+        unit.application == sa.bindparam("own"),
     )
 
 
