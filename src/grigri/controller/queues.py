@@ -23,7 +23,7 @@ _Outcome = tuple["asyncio.Future[Any]", object, BaseException | None]
 
 _THREADS = 4
 _BATCH_SIZE = 64
-_BATCH_SECONDS = 0.025
+_BATCH_SECONDS = 0.05  # of its own thread's time: to stop early wastes what was read ahead
 _MAX_UNBATCHED = 4
 _YIELD_SECONDS = 0.02
 
@@ -112,12 +112,11 @@ class ModelQueues:
         is_whole = False
         try:
             with self._engine.batch(groups, writes=writes) as run:
-                replies.append(run(batch[0].work))  # It reads for all, and so is not timed.
-                end = time.monotonic() + _BATCH_SECONDS
-                for each in batch[1:]:
-                    if time.monotonic() > end or not self._may_batch.is_set():
-                        break
+                end = time.thread_time() + _BATCH_SECONDS
+                for each in batch:
                     replies.append(run(each.work))
+                    if time.thread_time() > end or not self._may_batch.is_set():
+                        break
                 is_whole = True
         except Exception:
             if is_whole:  # Any of them may have caused that.

@@ -111,9 +111,7 @@ class Session:
         if self.batch:
             self.flush()
             if not isinstance(statement, sa.Select):
-                # A deletion cascades, and a write outside a model may wait for another's commit.
-                is_confined = "model" in statement.table.c and not statement.is_delete
-                self.batch.cache.forget(statement.table if is_confined else None)
+                self.batch.note_write(statement)
 
     def _write(self, write: Write) -> None:
         if not write.changed:

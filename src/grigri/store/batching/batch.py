@@ -6,14 +6,17 @@ then run its requests one by one.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
 from itertools import product
 from typing import Any
+
+import sqlalchemy as sa
 
 from grigri.store.batching.cache import RowCache
 from grigri.store.batching.writes import PendingWrites
 from grigri.store.filters import LISTS, Above
 from grigri.store.records.models import Model
-from grigri.store.tables import table_info
+from grigri.store.tables import metadata, table_info
 
 
 class Batch:
@@ -21,6 +24,15 @@ class Batch:
         self.cache = RowCache(groups)
         self.writes = PendingWrites()
         self.locked: set[str] = set()  # the models whose lock it holds
+
+    def note_write(self, statement: sa.Insert | sa.Update | sa.Delete) -> None:
+        """One that was not held back, and whose rows it does not know."""
+        table = statement.table
+        assert isinstance(table, sa.Table)
+        if "model" not in table.c:  # It may wait for another's commit, as no model's lock is its.
+            self.cache.forget()
+        else:
+            self.cache.forget(_deleted_with(table) if statement.is_delete else {table})
 
     def defer_insert(self, kind: type, rows: Sequence[Mapping[str, Any]]) -> bool:
         """Whether it could. An earlier update, which found no such row, must not come after it."""
@@ -47,3 +59,13 @@ class Batch:
         self.cache.update(kind, keys, changes)
         self.writes.update(kind, keys, changes)
         return True
+
+
+@cache
+def _deleted_with(table: sa.Table) -> frozenset[sa.Table]:
+    """Itself, and those to which a deletion cascades."""
+    reached = {table}
+    for other in metadata.sorted_tables:  # Each comes after those that it refers to.
+        if any(key.ondelete and key.column.table in reached for key in other.foreign_keys):
+            reached.add(other)
+    return frozenset(reached)

@@ -6,13 +6,15 @@ are kept by the values that they were looked up by, and follow the batch's own w
 What is kept stays true because a reader has a snapshot, and a writer has its model's lock.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from math import prod
 from operator import itemgetter
 from typing import Any
+
+import sqlalchemy as sa
 
 from grigri.store.filters import LISTS, MAX_PARAMETERS, Above
 from grigri.store.journal import Key
@@ -21,6 +23,7 @@ from grigri.store.tables import table_info
 Row = Sequence[Any]
 Fetch = Callable[[type, tuple[str, ...], Mapping[str, object]], list[Any]]
 _Names = tuple[str, ...]
+_MOST_READS_AHEAD = 3  # for one kind of question, so that a wrong guess costs little
 
 
 class _Index:
@@ -49,7 +52,7 @@ class RowCache:
         """What is asked about one name of a group will probably be asked about the others."""
         self._tables: defaultdict[type, _Table] = defaultdict(_Table)
         self._groups: dict[object, Collection[object]] = {}
-        self._read_ahead: set[tuple[type, _Names, _Names]] = set()
+        self._reads_ahead = Counter[tuple[type, _Names, _Names]]()
         for group in groups:
             self._add_group(group)
 
@@ -65,10 +68,9 @@ class RowCache:
             index = table.indexes[names, fields] = _Index(kind, names, fields)
         wanted = dict.fromkeys(product(*choices))
         if not wanted.keys() <= index.rows.keys():
-            # Once for each kind of question, so that a wrong guess costs little.
-            is_first = (kind, names, fields) not in self._read_ahead
-            if wider := self._widened(filters) if is_first else None:
-                self._read_ahead.add((kind, names, fields))
+            may_widen = self._reads_ahead[kind, names, fields] < _MOST_READS_AHEAD
+            if wider := self._widened(filters) if may_widen else None:
+                self._reads_ahead[kind, names, fields] += 1
             found = fetch(kind, index.columns, wider or filters)
             if not _fill(index, wider or filters, found):
                 return fetch(kind, names, filters)
@@ -98,10 +100,10 @@ class RowCache:
         changed, key = self._tables[kind].changed, table_info(kind).whole_key
         return bool(changed) and any(tuple([row[n] for n in key]) in changed for row in rows)
 
-    def forget(self, table: object = None) -> None:
-        """The rows of that SQLAlchemy table, or of all."""
+    def forget(self, tables: Collection[sa.Table] | None = None) -> None:
+        """The rows of those tables, or of all."""
         for kind, kept in self._tables.items():
-            if table is None or table_info(kind).table is table:
+            if tables is None or table_info(kind).table in tables:
                 kept.indexes.clear()
                 kept.changed.clear()
 
