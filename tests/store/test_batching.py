@@ -99,6 +99,20 @@ def test_requests_in_a_batch_see_and_store_what_they_would_without_one(deployed)
         assert batched == all_that_is_seen(deployed, seed, None), seed
 
 
+def test_sets_of_rows_and_of_values_keep_any_text(deployed):
+    awkward = ["", "NULL", '"', "'", "\\", "{a,b}", "\n", "%s", "\U0001f600"]
+    spaces = [Space(f"{text}{n or ''}", n, (text,)) for text in awkward for n in range(5)]
+    names = [each.name for each in spaces]
+    with deployed.engine.model(deployed.uuid, writes=True) as model:
+        model.insert_all(spaces)
+        model.session.batch = Batch([])
+        spaces = {model.update(each, id=2**40 + each.id, subnets=("\0",)) for each in spaces}
+    with deployed.engine.model(deployed.uuid) as model:
+        assert set(model.find(Space, name=names)) == spaces
+        assert set(model.find(Space, id=[2**40 + n for n in range(20)])) == spaces
+        assert len(model.find(Space, columns(Space).id > 2**40, name=awkward + names[:5])) == 4
+
+
 def test_a_value_that_only_the_database_takes_for_equal_finds_its_row(deployed):
     with deployed.engine.model(deployed.uuid, writes=True) as model:
         model.session.batch = Batch([])

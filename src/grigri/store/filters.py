@@ -4,7 +4,7 @@ A value means equal, None means null, and a list, tuple or set means any of its 
 `Above(n)` means greater than that.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -12,13 +12,14 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
+from grigri.store.batching.sets import is_among
 from grigri.store.tables import table_info
 
 Condition = sa.ColumnElement[bool]
 # Each field with the number of its values, or with one of these.
 Shape = tuple[tuple[str, int], ...]
 _NULL, _MANY, _ABOVE = -1, -2, -3
-_MOST_LISTED = 32
+_MOST_LISTED = 8  # Each length is a statement of its own to prepare.
 MAX_PARAMETERS = 5000  # in one statement
 LISTS = (list, tuple, set)
 
@@ -34,10 +35,10 @@ def has_field(column: sa.Column[Any], name: str, value: str) -> Condition:
     return sa.cast(column, sa.Text).contains(member, autoescape=True)
 
 
-def bind(filters: Mapping[str, object]) -> tuple[Shape, dict[str, object], bool]:
-    """Their shape, their values by parameter, and whether the shape decides the whole SQL."""
+def bind(filters: Mapping[str, object]) -> tuple[Shape, dict[str, object]]:
+    """Their shape, and their values by parameter."""
     values: dict[str, object] = {}
-    shape, fixed = [], True
+    shape = []
     for name, value in filters.items():
         if value is None:
             shape.append((name, _NULL))
@@ -52,8 +53,8 @@ def bind(filters: Mapping[str, object]) -> tuple[Shape, dict[str, object], bool]
             values |= {f"where_{name}_{number}": item for number, item in enumerate(value)}
         else:
             shape.append((name, _MANY))
-            values[f"where_{name}"], fixed = list(value), False
-    return tuple(shape), values, fixed
+            values[f"where_{name}"] = tuple(value)
+    return tuple(shape), values
 
 
 @cache
@@ -73,7 +74,7 @@ def select_ordered(kind: type, shape: Shape, order: tuple[str, ...]) -> sa.Selec
 def select_by_key(kind: type) -> tuple[sa.Select[Any], tuple[str, ...]]:
     """With the names of its parameters."""
     stored = table_info(kind)
-    shape, values, _ = bind(dict.fromkeys(stored.whole_key, ""))
+    shape, values = bind(dict.fromkeys(stored.whole_key, ""))
     return select(kind, stored.fields, shape), tuple(values)
 
 
@@ -102,8 +103,15 @@ def update(kind: type, shape: Shape) -> sa.Update:
 
 @cache
 def update_by_key(kind: type) -> sa.Update:
-    """Its parameters for the key are named as `select_by_key`'s are."""
     return update(kind, tuple((name, 1) for name in table_info(kind).whole_key))
+
+
+def with_key_parameters(
+    kind: type, rows: Iterable[Mapping[str, object]]
+) -> list[Mapping[str, object]]:
+    """For `update_by_key`. Each row has its key among its fields."""
+    key = table_info(kind).whole_key
+    return [{**row, **{f"where_{name}_0": row[name] for name in key}} for row in rows]
 
 
 @cache
@@ -118,7 +126,7 @@ def _where(kind: type, shape: Shape) -> Iterator[Condition]:
         if number == _NULL:
             yield column.is_(None)
         elif number == _MANY:
-            yield column.in_(sa.bindparam(f"where_{name}", expanding=True))
+            yield is_among(column, f"where_{name}")
         elif number == _ABOVE:
             yield column > sa.bindparam(f"where_{name}", type_=column.type)
         elif number == 1:

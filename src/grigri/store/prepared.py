@@ -61,7 +61,7 @@ def prepare(
     readers = ((index, _reader(column.type, dialect)) for index, column in enumerate(results))
     return Prepared(
         compiled.string,
-        tuple((name, bind.value, _writer(bind.type, dialect)) for name, bind in binds),
+        tuple((name, bind.value, writer_of(bind.type, dialect)) for name, bind in binds),
         tuple((index, reader) for index, reader in readers if reader),
     )
 
@@ -75,7 +75,7 @@ def _dialect(database: str, key: bytes) -> sa.Dialect:
     return made
 
 
-def _writer(kind: sa.types.TypeEngine[Any], dialect: sa.Dialect) -> _Convert | None:
+def writer_of(kind: sa.types.TypeEngine[Any], dialect: sa.Dialect) -> _Convert | None:
     if not isinstance(kind, sa.TypeDecorator):
         return None
     return kind.dialect_impl(dialect).bind_processor(dialect)

@@ -9,15 +9,16 @@ from typing import Any
 import sqlalchemy as sa
 
 from grigri.store import filters as sql
+from grigri.store.batching import sets
 from grigri.store.batching.batch import Batch
 from grigri.store.batching.writes import Write
 from grigri.store.feed import Change
 from grigri.store.journal import Journal
 from grigri.store.prepared import Prepared, Statement, prepare
 from grigri.store.sealing import key_of
-from grigri.store.tables import table_info
 
 Values = Mapping[str, object]
+_SMALLEST_SET = 32  # For fewer rows, PostgreSQL may take longer to plan and join than to write.
 
 
 @dataclass
@@ -82,7 +83,7 @@ class Session:
         """The rows for a statement that is kept, and so need be compiled only once."""
         prepared = prepare(statement, self._database, self._key)
         arguments = prepared.arguments(values)
-        if self.query_cache is None:
+        if self.query_cache is None or list in map(type, arguments):  # An array has no hash.
             return self._rows(prepared, arguments)
         if (rows := self.query_cache.get((prepared, arguments))) is None:
             rows = self.query_cache[prepared, arguments] = self._rows(prepared, arguments)
@@ -95,6 +96,12 @@ class Session:
         self._spend(len(rows))
         self._catch_up(statement)
         self._change(statement, rows, written)
+
+    def insert(self, kind: type, rows: list[Values]) -> None:
+        if not (self.batch and self.batch.defer_insert(kind, rows)):
+            self._spend(len(rows))
+            self._catch_up(sql.insert(kind))
+            self._write(Write(kind, (), rows))
 
     def run_once(self, statement: Statement, values: Values) -> list[Any]:
         """For a statement that was made just now."""
@@ -114,13 +121,16 @@ class Session:
                 self.batch.note_write(statement)
 
     def _write(self, write: Write) -> None:
-        if not write.changed:
-            self._change(sql.insert(write.kind), write.rows, None)
-            return
-        _, parameters = sql.select_by_key(write.kind)
-        names = list(zip(parameters, table_info(write.kind).whole_key, strict=True))
-        rows = [{**row, **{where: row[name] for where, name in names}} for row in write.rows]
-        self._change(sql.update_by_key(write.kind), rows, write.changed)
+        kind, changed, rows = write
+        if len(rows) >= _SMALLEST_SET and self._database == "postgresql":
+            statement = sets.update(kind, changed) if changed else sets.insert(kind)
+            if statement is not None:
+                self._change(statement, [{sets.ROWS: rows}], None)
+                return
+        if changed:
+            self._change(sql.update_by_key(kind), sql.with_key_parameters(kind, rows), changed)
+        else:
+            self._change(sql.insert(kind), rows, None)
 
     def _change(
         self, statement: Statement, rows: Sequence[Values], written: Sequence[str] | None

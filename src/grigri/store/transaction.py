@@ -68,8 +68,8 @@ class Transaction:
         record: Any = kind
         if not (conditions or order) and limit is None:
             return [record(*row) for row in self._select(kind, table_info(kind).fields, filters)]
-        shape, values, fixed = self._bind(kind, filters)
-        if fixed and not conditions and limit is None and all(map(_is_column, order)):
+        shape, values = self._bind(kind, filters)
+        if not conditions and limit is None and all(map(_is_column, order)):
             query = sql.select_ordered(record, shape, tuple([each.name for each in order]))
             rows = self.session.select(query, values)
         else:
@@ -86,8 +86,8 @@ class Transaction:
         """
         names, is_tuple = _named_by(kind, fields)
         if conditions:
-            shape, values, fixed = self._bind(kind, filters)
-            rows = self._rows(sql.select(cast(type, kind), names, shape), conditions, values, fixed)
+            shape, values = self._bind(kind, filters)
+            rows = self._rows(sql.select(cast(type, kind), names, shape), conditions, values)
         else:
             rows = self._select(kind, names, filters)
         found: list[Any] = list(map(tuple, rows)) if is_tuple else [row[0] for row in rows]
@@ -97,12 +97,12 @@ class Transaction:
         key = table_info(kind).key
         if not conditions and all(isinstance(filters.get(name), str | int) for name in key):
             return bool(self._select(kind, key, filters))
-        shape, values, fixed = self._bind(kind, filters)
-        return bool(self._rows(sql.select_first(kind, shape), conditions, values, fixed))
+        shape, values = self._bind(kind, filters)
+        return bool(self._rows(sql.select_first(kind, shape), conditions, values))
 
     def count(self, kind: type, /, *conditions: Condition, **filters: object) -> int:
-        shape, values, fixed = self._bind(kind, filters)
-        return int(self._rows(sql.count(kind, shape), conditions, values, fixed)[0][0])
+        shape, values = self._bind(kind, filters)
+        return int(self._rows(sql.count(kind, shape), conditions, values)[0][0])
 
     def insert(self, record: R) -> R:
         self.insert_all([record])
@@ -115,9 +115,7 @@ class Transaction:
             scope = self._scope if self._writing(kind).in_model else {}
             if (journal := self.session.journal) and kind in journal.kinds:
                 journal.note(self._scope.get("model", ""), records, are_new=True)
-            rows = [vars(record) | scope for record in records]
-            if not ((batch := self.session.batch) and batch.defer_insert(kind, rows)):
-                self.session.change(sql.insert(kind), *rows)
+            self.session.insert(kind, [vars(record) | scope for record in records])
 
     def update(self, record: R, /, **changes: Any) -> R:
         """Write only the named fields, and return the record with them changed."""
@@ -134,9 +132,9 @@ class Transaction:
         batch = None if conditions else self.session.batch
         if batch and batch.defer_update(kind, changes, self._scoped(kind, filters)):
             return
-        shape, values, fixed = self._bind(kind, filters)
+        shape, values = self._bind(kind, filters)
         statement, values = sql.update(kind, shape), {**values, **changes}
-        if fixed and not conditions:
+        if not conditions:
             self.session.change(statement, values, written=tuple(changes))
         else:
             self.session.run_once(statement.where(*conditions), values)
@@ -153,8 +151,8 @@ class Transaction:
     def delete_where(self, kind: type, /, *conditions: Condition, **filters: object) -> None:
         self._writing(kind)
         self._note_deletion(kind, conditions, filters)
-        shape, values, fixed = self._bind(kind, filters)
-        if fixed and not conditions:
+        shape, values = self._bind(kind, filters)
+        if not conditions:
             self.session.change(sql.delete(kind, shape), values)
         else:
             self.session.run_once(sql.delete(kind, shape).where(*conditions), values)
@@ -180,9 +178,7 @@ class Transaction:
         assert self.session.writable, "a write in a read-only transaction"
         return table_info(kind)
 
-    def _bind(
-        self, kind: type, filters: Mapping[str, object]
-    ) -> tuple[Shape, dict[str, object], bool]:
+    def _bind(self, kind: type, filters: Mapping[str, object]) -> tuple[Shape, dict[str, object]]:
         return sql.bind(self._scoped(kind, filters))
 
     def _scoped(self, kind: type, filters: Mapping[str, object]) -> Mapping[str, object]:
@@ -197,17 +193,13 @@ class Transaction:
         return self._fetch(kind, names, filters)
 
     def _fetch(self, kind: type, names: tuple[str, ...], scoped: Mapping[str, object]) -> list[Any]:
-        shape, values, fixed = sql.bind(scoped)
-        return self._rows(sql.select(kind, names, shape), (), values, fixed)
+        shape, values = sql.bind(scoped)
+        return self.session.select(sql.select(kind, names, shape), values)
 
     def _rows(
-        self,
-        query: sa.Select[Any],
-        conditions: Sequence[Condition],
-        values: Mapping[str, object],
-        fixed: bool,
+        self, query: sa.Select[Any], conditions: Sequence[Condition], values: Mapping[str, object]
     ) -> list[Any]:
-        if fixed and not conditions:
+        if not conditions:
             return self.session.select(query, values)
         return self.session.run_once(query.where(*conditions), values)
 
