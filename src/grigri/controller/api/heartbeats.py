@@ -56,7 +56,8 @@ class Heartbeats:
 
     async def on_poll(self, agent: AgentCaller) -> None:
         if self.is_unrenewed(agent):
-            await self._queues.run_batched(agent.model, agent_work(agent, heartbeat), writes=True)
+            work = agent_work(agent, heartbeat)
+            await self._queues.run_batched(agent.model, work, writes=True, machine=agent.machine)
             self._unrenewed.pop(agent, None)
         else:
             self.note(agent)

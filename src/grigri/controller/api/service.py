@@ -126,7 +126,10 @@ class Service:
         def attempt() -> Awaitable[object]:
             if isinstance(caller, AgentCaller) and route.in_transaction:
                 work = agent_request(route, caller, request)
-                return self._queues.run_batched(caller.model, work, writes=route.writes)
+                unit = getattr(request, "unit", "")
+                return self._queues.run_batched(
+                    caller.model, work, writes=route.writes, machine=caller.machine, unit=unit
+                )
             action = partial(perform, self.engine, route, caller, model, request, key)
             queue = caller.model if isinstance(caller, AgentCaller) else model
             return self._queues.run(queue, action, writes=route.writes)

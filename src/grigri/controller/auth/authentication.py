@@ -77,8 +77,10 @@ class Authenticator:
         if name.startswith("machine-") and "@" in name:
             # In its model's queue, as all of them come at once when the controller has started.
             tag, _, uuid = name.partition("@")
-            check = partial(_agent, uuid, tag, secret)
-            agent: AgentCaller | None = await self._queues.run_batched(uuid, check, writes=False)
+            machine = tag.removeprefix("machine-").replace("-", "/")
+            agent: AgentCaller | None = await self._queues.run_batched(
+                uuid, partial(_agent, uuid, machine, secret), writes=False, machine=machine
+            )
             if agent:
                 if agent.proof:
                     put_bounded(self._agents, key, agent, _MOST_AGENTS)
@@ -132,13 +134,13 @@ def _basic_credential(authorization: str) -> tuple[str, str]:
 
 
 def _agent(
-    uuid: str, tag: str, password: str, session: Session, context: Context
+    uuid: str, machine_id: str, password: str, session: Session, context: Context
 ) -> AgentCaller | None:
     try:
         model = ControllerScope(session, context).model(uuid)
     except NotFound:
         return None
-    machine = model.get(Machine, tag.removeprefix("machine-").replace("-", "/"))
+    machine = model.get(Machine, machine_id)
     if machine is None or machine.token is None:
         return None
     if token_matches(password, machine.password_hash):
