@@ -251,7 +251,7 @@ def test_a_shell_charm_is_built_without_the_machinery_for_dependencies(tmp_path)
     code = (
         "import sys; from pathlib import Path; from grigri.charms.build.builder import pack;"
         "pack(Path('c'), output=None, cache=Path('cache'), progress=id);"
-        "print({'uv', 'subprocess', 'tomllib'} & set(sys.modules))"
+        "print({'uv', 'subprocess', 'tomllib', 'pathspec'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path) == b"set()\n"
 
