@@ -89,14 +89,17 @@ def test_status_takes_selectors_and_writes_to_a_file(cli, tmp_path):
     assert "Nothing matched" in cli.run("status", "nothing").stderr
 
 
-def test_status_as_json_imports_nothing_heavy(cli):
+@pytest.mark.parametrize("line", ["status --format json", "wait"])
+def test_a_command_that_scripts_repeat_imports_nothing_heavy(cli, line):
     script = (
         "import sys; before = set(sys.modules); from grigri.cli.main import main;"
-        "code = main(['status', '--format', 'json']); print(code, *set(sys.modules) - before)"
+        f"code = main({line.split()}); print(code, *set(sys.modules) - before)"
     )
-    result = subprocess.run([sys.executable, "-c", script], env=cli.env, capture_output=True)
+    # Without `site`, as the .pth files of a development environment import much.
+    env = cli.env | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    result = subprocess.run([sys.executable, "-S", "-c", script], env=env, capture_output=True)
     code, *imported = result.stdout.decode().splitlines()[-1].split()
-    heavy = "argparse dataclasses inspect pathlib ssl subprocess typing yaml grigri.wire.requests"
+    heavy = "collections contextlib enum json re socket threading typing grigri.wire.requests"
     assert code == "0"
     assert set(heavy.split()) & set(imported) == set()
 
@@ -110,7 +113,7 @@ def test_deploying_a_local_charm_imports_nothing_of_the_store_or_of_bundles():
 @pytest.mark.parametrize(
     ("command", "heavy"),
     [
-        ("config", "secrets"),
+        ("config", "secrets yaml grigri.domain.model_config"),
         ("remove-unit", "secrets getpass"),
         ("switch", "secrets grigri.wire.applications"),
     ],

@@ -30,8 +30,9 @@ def connect(world, run, monkeypatch):
     def call(client, request):
         return decode(request.reply_type(), answer(client, request))
 
-    def call_route(client, route, **fields):
-        return answer(client, msgspec.convert(fields, _REQUESTS[route]))
+    def call_route(client, route, *, any_release=False, **fields):
+        reply = client.call(msgspec.convert(fields, _REQUESTS[route]))
+        return msgspec.json.decode(msgspec.json.encode(reply))
 
     def plan(client, request):
         return ask_for_plan(world, request, **sender(client))

@@ -18,7 +18,8 @@ _FOLDER = os.path.join(os.path.dirname(__file__), "commands")
 def load(word: str) -> Command:
     """The command that `word` names or is the alias of."""
     # Most commands are in a module of much the same name.
-    for module in sorted(_modules(), key=lambda module: module.rstrip("s") not in word):
+    spelt = word.replace("-", "_")
+    for module in sorted(_modules(), key=lambda module: module.rstrip("s") not in spelt):
         if _mentions(module, word):
             for command in _declared_in(module):
                 if word in command.names:

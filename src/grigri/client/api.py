@@ -93,11 +93,11 @@ class Client:
 
         return self._with_retry(lambda: ask_for_plan(self._connection, request, self.model))
 
-    def call_route(self, route: str, **fields: object) -> Any:
+    def call_route(self, route: str, *, any_release: bool = False, **fields: Any) -> Any:
         """`call` for a model's request, without the cost of importing its class."""
-        path = paths.model_path(self.model, route) + releases.SUFFIX
-        body, key = plain_json.dumps(fields).encode(), _new_key()
-        return self._with_retry(lambda: self._connection.post(path, body, key=key))
+        path = paths.model_path(self.model, route) + ("" if any_release else releases.SUFFIX)
+        body, wait, key = plain_json.dumps(fields).encode(), fields.get("wait", 0), _new_key()
+        return self._with_retry(lambda: self._connection.post(path, body, wait=wait, key=key))
 
     def upload_charm(self, path: str | os.PathLike[str]) -> str:
         """Store a .charm file in the controller, and return its digest."""

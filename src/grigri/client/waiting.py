@@ -1,14 +1,24 @@
-"""Waiting for a model to settle. A failure ends the wait at once, with its cause."""
+"""Waiting for a model to settle. A failure ends the wait at once, with its cause.
+
+`wait` starts while a machine boots or a hook runs, often on the same host. So as not to slow them,
+it imports no request's class.
+"""
+
+from __future__ import annotations
 
 import time
-from collections.abc import Callable
-from typing import cast, get_args
+from types import SimpleNamespace
 
 from grigri.client.api import Client
 from grigri.client.notices import notices
 from grigri.domain.errors import GrigriError, Invalid, quoted
-from grigri.domain.status import WorkloadState
-from grigri.wire.status import AwaitSettled, AwaitStatus, Progress
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from grigri.domain.status import WorkloadState
+    from grigri.wire.status import Progress
 
 _SHOWN_EVERY = 0.5
 ASK_WHY = "'grigri why' says more"
@@ -23,6 +33,10 @@ class TimedOut(GrigriError):
 
 
 def workload_state(text: str) -> WorkloadState:
+    from typing import cast, get_args
+
+    from grigri.domain.status import WorkloadState
+
     if text not in (states := get_args(WorkloadState)):
         cause = f"{quoted(text)} is not a status that can be waited for"
         raise Invalid(cause, cure=f"use one of: {', '.join(sorted(states))}")
@@ -54,4 +68,8 @@ def next_progress(
 ) -> Progress:
     """The model's progress as soon as it has settled or failed, or else in a moment."""
     held = min(seconds, _SHOWN_EVERY)
-    return client.call(AwaitStatus(status, names, held) if status else AwaitSettled(names, held))
+    if status:
+        reply = client.call_route("await-status", status=status, names=names, wait=held)
+    else:
+        reply = client.call_route("await-settled", any_release=True, names=names, wait=held)
+    return SimpleNamespace(**reply)  # type: ignore[return-value]  # It has the same fields.
