@@ -30,9 +30,10 @@ BENCHMARKS = {
     "scale-postgresql": "scale:on_postgresql",
     "related": "scale.related:related",
     "neighbours": "scale:neighbours",
-    "juju": "against_juju:against_juju",
+    "juju": "against_juju:hooks",
+    "juju-documents": "against_juju:documents",
 }
-_ONLY_BY_NAME = ("juju",)  # It needs Juju's own programs.
+_ONLY_BY_NAME = ("juju", "juju-documents")  # They need Juju's own programs.
 
 
 def main(names: list[str]) -> int:

@@ -1,11 +1,20 @@
-"""The scenario of tests/comparison, timed on a real Juju and then on grigri."""
+"""Both scenarios of tests/comparison, timed on a real Juju and then on grigri.
 
+grigri is to be faster in every step, and ten times so where `deploy` starts a unit.
+"""
+
+import shlex
 import tempfile
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from benchmarks.frame import Figure, Series, timed
+from benchmarks.installing import installed_program
+from tests.comparison.documents import model, reading
 from tests.comparison.grigri_system import grigri_system
 from tests.comparison.hooks.differences import KNOWN_PLACES
 from tests.comparison.hooks.scenario import play
@@ -14,9 +23,6 @@ from tests.comparison.juju_system import juju_system
 from tests.comparison.system import System
 from tests.support.ssh_host import SshHost
 from tests.support.waiting import eventually
-
-# Samples, by their label and unit.
-Samples = defaultdict[tuple[str, str], list[float]]
 
 _FULLEST = "refresh"  # After this step, machine 1 has three units.
 _STATUS_RUNS = 5
@@ -29,34 +35,68 @@ done
 """
 
 
-def against_juju() -> Iterator[Figure]:
-    with tempfile.TemporaryDirectory() as folder, juju_system(Path(folder)) as juju:
-        juju.quiet_seconds = 1  # Each step waits for its hooks by name.
-        theirs = _measure(juju)
-    with tempfile.TemporaryDirectory() as folder, grigri_system(Path(folder)) as grigri:
-        ours = _measure(grigri)
-    for (label, unit), samples in ours.items():
-        yield Figure(
-            Series(label, samples), Series(f"Juju {juju.version}", theirs[label, unit]), unit
-        )
+@dataclass(frozen=True)
+class Measured:
+    label: str
+    samples: list[float]
+    unit: str = "s"
+    times_jujus_at_most: float = 1
 
 
-def _measure(system: System) -> Samples:
-    samples: Samples = defaultdict(list)
-    samples["bootstrap", "s"].append(timed(system.bootstrap))
-    samples["add-model", "s"].append(timed(system.add_model))
-    samples["add-machine for two hosts, until both have started", "s"].append(
-        timed(lambda: _start_machines(system))
-    )
+Scenario = Callable[[System], Iterator[Measured]]
+
+
+def hooks() -> Iterator[Figure]:
+    return _compare(hook_scenario)
+
+
+def documents() -> Iterator[Figure]:
+    return _compare(document_scenario)
+
+
+def _compare(scenario: Scenario) -> Iterator[Figure]:
+    theirs = _measure(scenario, partial(juju_system, quiet_seconds=1))
+    with installed_program() as program:
+        ours = _measure(scenario, partial(grigri_system, program=program))
+    for our, their in zip(ours, theirs, strict=True):
+        subject, baseline = Series(our.label, our.samples), Series("Juju", their.samples)
+        yield Figure(subject, baseline, our.unit, times_at_most=our.times_jujus_at_most)
+
+
+def _measure(
+    scenario: Scenario, set_up: Callable[[Path], AbstractContextManager[System]]
+) -> list[Measured]:
+    with tempfile.TemporaryDirectory() as folder, set_up(Path(folder)) as system:
+        return list(scenario(system))
+
+
+def hook_scenario(system: System) -> Iterator[Measured]:
+    """A step lasts until its command has returned and the last hook that it causes has ended."""
+    yield Measured("bootstrap", [timed(system.bootstrap)])
+    yield Measured("add-model", [timed(system.add_model)])
+    started = timed(partial(_start_machines, system))
+    yield Measured("add-machine for two hosts, until both have started", [started])
     total = 0.0
     for outcome in play(system, _hooks_by_step()):
-        total += outcome.seconds
-        label = "exec of hook tools, with the hooks that follow" if outcome.step.unit else None
-        samples[label or outcome.step.name, "s"].append(outcome.seconds)
-        if outcome.step.name == _FULLEST:
-            at_fullest = _measure_at_rest(system)
-    samples["all steps of the scenario", "s"].append(total)
-    return samples | at_fullest
+        step, total = outcome.step, total + outcome.seconds
+        label = f"exec: {step.name}" if step.unit else step.name
+        deploys_unit = step.run.startswith("deploy ") and outcome.hooks
+        yield Measured(label, [outcome.seconds], times_jujus_at_most=0.1 if deploys_unit else 1)
+        if step.name == _FULLEST:
+            yield from _at_rest(system)
+    yield Measured("all steps of the scenario", [total])
+
+
+def document_scenario(system: System) -> Iterator[Measured]:
+    """Its charms record no times, so a step lasts as long as its command."""
+    model.set_up(system)
+    for paragraph in model.PARAGRAPHS:
+        for line in paragraph:
+            yield Measured(line, [timed(partial(system, *shlex.split(line)))])
+        model.settle(system)
+    for command in (*reading.TASKS, *reading.COMMANDS):
+        for line in reading.in_each_format(command):
+            yield Measured(line, [timed(partial(system.run, *shlex.split(line)))])
 
 
 def _start_machines(system: System) -> None:
@@ -69,15 +109,13 @@ def _start_machines(system: System) -> None:
     )
 
 
-def _measure_at_rest(system: System) -> dict[tuple[str, str], list[float]]:
+def _at_rest(system: System) -> Iterator[Measured]:
     controller = _megabytes(system, system.controller_host, *system.controller_services)
+    yield Measured("the controller with its database, resident", [controller], "MB", 0.2)
     agent = _megabytes(system, system.hosts[1], "jujud-machine-1")
+    yield Measured("an agent with three units, resident", [agent], "MB")
     status = [timed(lambda: system.json("status")) for _ in range(_STATUS_RUNS)]
-    return {
-        ("status --format json, with four units", "s"): status,
-        ("the controller with its database, resident", "MB"): [controller],
-        ("an agent with three units, resident", "MB"): [agent],
-    }
+    yield Measured("status --format json, with four units", status)
 
 
 def _megabytes(system: System, host: SshHost, *services: str) -> float:

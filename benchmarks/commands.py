@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,7 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.deploying import deploy_demo, empty_data
-from benchmarks.frame import Figure, Series, interleaved, timed
+from benchmarks.frame import Figure, Series, Trial, interleaved, timed
+from benchmarks.installing import installed_program
 from benchmarks.process_metrics import processor_seconds, resident_bytes
 from tests.support.cli import Grigri
 
@@ -18,20 +18,19 @@ _IDLE_SECONDS = 30  # longer than an agent's poll is held
 
 
 def status() -> Iterator[Figure]:
-    with empty_data() as grigri:
+    with installed_program() as program, empty_data() as grigri:
         deploy_demo(grigri, "--num-units", 10)
-        command = ("status", "--format", "json")
-        python = partial(
-            subprocess.run, [sys.executable, "-c", "pass"], capture_output=True, check=True
-        )
-        runs = {
-            "status --format json, 10 units, on the local socket": partial(grigri, *command),
-            "status --format json, 10 units, over TLS": partial(_as_remote(grigri), *command),
-            "python -c pass": python,
+        as_json, local, remote = (program, "status", "--format", "json"), grigri, _as_remote(grigri)
+        trials = {
+            "status --format json, 10 units, on the local socket": _trial(local, *as_json),
+            "status --format json, 10 units, over TLS": _trial(remote, *as_json),
+            "status as a table, 10 units, on the local socket": _trial(local, program, "status"),
+            "python -c pass": _trial(local, program.with_name("python"), "-c", "pass"),
         }
-        local, tls, baseline = interleaved(30, {k: partial(timed, v) for k, v in runs.items()})
-    yield Figure(local, baseline, times_at_most=4)
-    yield Figure(tls, baseline, times_at_most=6)
+        on_socket, over_tls, table, baseline = interleaved(30, trials)
+    yield Figure(on_socket, baseline, times_at_most=2)
+    yield Figure(over_tls, baseline, times_at_most=6)
+    yield Figure(table, baseline)
 
 
 def idle_controller() -> Iterator[Figure]:
@@ -47,6 +46,11 @@ def idle_controller() -> Iterator[Figure]:
     share = 100 * spent / _IDLE_SECONDS
     yield Figure(Series("idle controller, 3 units: resident", [megabytes]), unit="MB", at_most=120)
     yield Figure(Series("idle controller, 3 units: of a core", [share]), unit="%", at_most=0.5)
+
+
+def _trial(grigri: Grigri, *command: str | Path) -> Trial:
+    run = partial(subprocess.run, command, env=grigri.env, capture_output=True, check=True)
+    return partial(timed, run)
 
 
 def _as_remote(grigri: Grigri) -> Grigri:

@@ -27,8 +27,9 @@ class GrigriSystem(System):
 
 
 @contextlib.contextmanager
-def grigri_system(folder, machines=2):
+def grigri_system(folder, machines=2, program=PROGRAM):
     variables = {"GRIGRI_DATA": str(folder / "data"), "GRIGRI_CACHE": str(folder / "cache")}
     with offline_hosts(folder, machines) as (network, hosts):
-        cache_controller_wheels(folder / "cache", "manual", runtime_of(Path("/")).python)
-        yield GrigriSystem(folder, network, hosts, PROGRAM, variables)
+        python = runtime_of(Path("/")).python
+        cache_controller_wheels(folder / "cache", "manual", python, program)
+        yield GrigriSystem(folder, network, hosts, program, variables)

@@ -59,10 +59,10 @@ echo installed
 class JujuSystem(System):
     name = "juju"
     controller_services = ("jujud-machine-0", "snap.juju-db.daemon")
-    # Juju cannot say whether a hook is due, so a model has settled once it is idle for so long.
-    quiet_seconds = 3
 
-    def __init__(self, folder, network, hosts):
+    def __init__(self, folder, network, hosts, quiet_seconds):
+        # Juju cannot say whether a hook is due, so a model has settled once it is idle for so long.
+        self.quiet_seconds = quiet_seconds
         variables = {"JUJU_DATA": str(folder / "data")}
         super().__init__(folder, network, hosts, built("TEST_JUJU"), variables)
         self.version = re.match(r"[\d.]+", self("version"))[0]
@@ -110,9 +110,9 @@ class JujuSystem(System):
 
 
 @contextlib.contextmanager
-def juju_system(folder, machines=2):
+def juju_system(folder, machines=2, quiet_seconds=3):
     with offline_hosts(folder, machines) as (network, hosts):
-        system = JujuSystem(folder, network, hosts)
+        system = JujuSystem(folder, network, hosts, quiet_seconds)
         with _serving(system.downloads, network, _own_address(hosts[0])) as url:
             system.downloads_url = url
             printed = system.shell(hosts[0], _INSTALL_DATABASE.format(url=url))

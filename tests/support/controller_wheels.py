@@ -2,9 +2,10 @@
 
 import os
 import subprocess
-import sys
+from pathlib import Path
 
 from grigri.domain.bases import parse_base
+from tests.support.cli import PROGRAM
 from tests.support.lxd_image import ARCH, BASE
 
 _FETCH = """
@@ -15,7 +16,7 @@ fetch_dependencies(Interpreter(*sys.argv[2:]), sys.argv[1], print)
 """
 
 
-def cache_controller_wheels(cache, cloud_type, python=None):
+def cache_controller_wheels(cache, cloud_type, python=None, program=PROGRAM):
     """Call it outside that network. The host's `python` is by default that of the LXD image.
 
     The cache's key holds every package on `sys.path`, which earlier tests may have added to in this
@@ -23,4 +24,5 @@ def cache_controller_wheels(cache, cloud_type, python=None):
     """
     arguments = (cloud_type, python or parse_base(BASE).python, ARCH)
     env = os.environ | {"GRIGRI_CACHE": str(cache)}
-    subprocess.run([sys.executable, "-P", "-c", _FETCH, *arguments], env=env, check=True)
+    interpreter = Path(program).with_name("python")
+    subprocess.run([interpreter, "-P", "-c", _FETCH, *arguments], env=env, check=True)

@@ -53,9 +53,18 @@ integrate -m other reader reports
 exec -m other --unit reader/0 'secret-add --label own --rotate daily pin=1234'
 disable-command destroy-model "In use"
 """
+PARAGRAPHS = [paragraph.splitlines() for paragraph in _STEPS.strip().split("\n\n")]
 
 
 def build(system):
+    set_up(system)
+    for paragraph in PARAGRAPHS:
+        for line in paragraph:
+            system(*shlex.split(line))
+        settle(system)
+
+
+def set_up(system):
     write_charms(write_folder(system.folder, _FILES))
     system.bootstrap()
     for model, host in zip(_MODELS, system.hosts, strict=True):
@@ -65,8 +74,8 @@ def build(system):
     given = ",".join(setting.partition("=")[0] for setting in MODEL_CONFIG)
     system("model-defaults", "--reset", f"{given},agent-metadata-url")
     system("model-config", "--reset", "agent-metadata-url")
-    for paragraph in _STEPS.strip().split("\n\n"):
-        for line in paragraph.splitlines():
-            system(*shlex.split(line))
-        for model in _MODELS:
-            system.wait(model)
+
+
+def settle(system):
+    for model in _MODELS:
+        system.wait(model)
