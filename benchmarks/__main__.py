@@ -20,6 +20,8 @@ BENCHMARKS = {
     "model-cycles": "memory:model_cycles",
     "large-requests": "memory:large_requests",
     "hooks": "ops_hooks:hooks",
+    "preload": "ops_hooks:preloaded",
+    "preload-libraries": "ops_hooks:preloaded_with_libraries",
     "hook-tool": "hooks:hook_tool",
     "config": "hooks:config_to_hook",
     "peers": "hooks:peers",

@@ -7,7 +7,7 @@ from pathlib import Path
 from grigri.controller.daemon.agent_software import build_agent
 from tests.support.waiting import eventually
 
-HEAVY = {"asyncio", "email", "http", "logging", "sqlite3", "yaml"}
+HEAVY = {"asyncio", "email", "grigri.agent.preloading", "http", "logging", "sqlite3", "yaml"}
 
 # More than a pipe holds shows that each call is being answered. None ends until `is-leader` has.
 STALLED_CALLERS = """

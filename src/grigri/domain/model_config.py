@@ -191,6 +191,7 @@ SETTINGS: dict[str, Setting] = {
     "max-status-history-size": Setting("5G", parse_size_mib),
     "mode": Setting("requires-prompts", _modes),
     "no-proxy": _NO_PROXY,
+    "preload-hooks": Setting(False),
     "resource-tags": Setting("", parse_resource_tags, as_text=tags_as_text),
     "snap-http-proxy": LINE,
     "snap-https-proxy": LINE,

@@ -48,7 +48,7 @@ Clouds:
 - {command: controller-config, key: agent-logfile-max-size, grigri: 10M}
 "`model-config`, `model-defaults`":
 - command: model-(config|defaults)
-  key: authorized-keys|boot-timeout|extra-info|kvm-emulation|name|project|storage-default-\w+-source|substitute-host-base|type|uuid|vpc-id
+  key: authorized-keys|boot-timeout|extra-info|kvm-emulation|name|preload-hooks|project|storage-default-\w+-source|substitute-host-base|type|uuid|vpc-id
   juju: <absent>
 - command: model-(config|defaults)
   key: (container-networking-method|disable-telemetry|enable-os-upgrade|logging-config|lxd-snap-channel|transmit-vendor-metrics)\.\w+|resource-tags\.[Ss]ource

@@ -14,6 +14,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import IO, Protocol
 
 from grigri.retry import polling
 
@@ -23,9 +24,22 @@ CONTEXT_VARIABLE = "JUJU_CONTEXT_ID"
 _LONGEST_KILL = 10.0
 
 
-class Process:
+class Child(Protocol):
+    """A program that has started."""
+
+    pid: int
+    stdout: IO[bytes]
+    stderr: IO[bytes]
+    exit_notice: int  # a file descriptor that is readable once it has exited
+
+    def reap(self) -> int:
+        """Wait for its exit code. Call it once."""
+
+
+class Subprocess:
+    """A `Child` of the agent's own."""
+
     def __init__(self, argv: Sequence[str], folder: Path, environment: dict[str, str]) -> None:
-        self._context = environment[CONTEXT_VARIABLE]
         self._child = subprocess.Popen(
             argv,
             cwd=folder,
@@ -36,10 +50,34 @@ class Process:
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
+        assert self._child.stdout and self._child.stderr
+        self.pid, self.stdout, self.stderr = self._child.pid, self._child.stdout, self._child.stderr
+        try:
+            self.exit_notice = os.pidfd_open(self.pid)
+        except (AttributeError, OSError):  # It takes Linux 5.3, and a Python built for that.
+            self.exit_notice, pipe = os.pipe()
+            spawn(lambda: self._close_at_exit(pipe))
 
-    @property
-    def ended(self) -> bool:
-        return self._child.returncode is not None
+    def _close_at_exit(self, pipe: int) -> None:
+        self._child.wait()
+        os.close(pipe)
+
+    def reap(self) -> int:
+        os.close(self.exit_notice)
+        return self._child.wait()
+
+
+class Process:
+    def __init__(
+        self,
+        argv: Sequence[str],
+        folder: Path,
+        environment: dict[str, str],
+        start: Callable[[Sequence[str], Path, dict[str, str]], Child] = Subprocess,
+    ) -> None:
+        self._context = environment[CONTEXT_VARIABLE]
+        self._child = start(argv, folder, environment)
+        self.ended = False
 
     def kill(self) -> None:
         if not self.ended:
@@ -52,29 +90,27 @@ class Process:
 
         A negative result is the signal that ended it.
         """
-        assert self._child.stdout and self._child.stderr
         sinks = {self._child.stdout.fileno(): stdout, self._child.stderr.fileno(): stderr}
-        exited, announce = os.pipe()
-        spawn(lambda: self._close_at_exit(announce))
         try:
-            _pump(sinks, until=exited)
+            _pump(sinks, until=self._child.exit_notice)
+        except BaseException:
+            self.kill()
+            raise
         finally:
-            os.close(exited)
+            code, self.ended = self._child.reap(), True
         if linger:
             _pump(sinks, deadline=time.monotonic() + linger)
-        spawn(lambda: self._drain(list(sinks)))
-        return self._child.wait()
-
-    def _close_at_exit(self, pipe: int) -> None:
-        self._child.wait()
-        os.close(pipe)
+        if sinks:
+            spawn(lambda: self._drain(list(sinks)))
+        else:
+            self._drain([])
+        return code
 
     def _drain(self, pipes: list[int]) -> None:
         """Read on for the children that are left, which a closed pipe would kill."""
         _pump({pipe: lambda _: None for pipe in pipes})
-        for stream in (self._child.stdout, self._child.stderr):
-            if stream:
-                stream.close()
+        self._child.stdout.close()
+        self._child.stderr.close()
 
 
 def spawn(work: Callable[[], object]) -> None:
@@ -82,6 +118,7 @@ def spawn(work: Callable[[], object]) -> None:
 
 
 def _pump(sinks: dict[int, Sink], until: int | None = None, deadline: float = 0) -> None:
+    """A pipe that reaches its end is taken out of `sinks`."""
     poller, watched = select.poll(), {*sinks, *([] if until is None else [until])}
     for pipe in watched:
         poller.register(pipe, select.POLLIN)
@@ -99,6 +136,7 @@ def _pump(sinks: dict[int, Sink], until: int | None = None, deadline: float = 0)
             else:
                 poller.unregister(pipe)
                 watched.discard(pipe)
+                del sinks[pipe]
 
 
 def describe_exit(code: int) -> str:

@@ -5,9 +5,11 @@ journalled too. `settle` does the rest, whether the run ended just now or before
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from grigri.agent.execution.commands import (
     CommandResult,
@@ -26,7 +28,7 @@ from grigri.agent.execution.environment import (
     task_environment,
     unit_environment,
 )
-from grigri.agent.execution.processes import Process, describe_exit, kill_context, spawn
+from grigri.agent.execution.processes import Process, describe_exit, kill_context
 from grigri.agent.execution.tmux_debugging import tmux_wrapper
 from grigri.agent.logs import HookLog, LineSplitter
 from grigri.agent.services import Services
@@ -45,6 +47,9 @@ from grigri.wire.faults import TriggerFault
 from grigri.wire.hooks import CommitHook, Committed, HookWrites, SetStatus
 from grigri.wire.leadership import ResignLeadership
 from grigri.wire.view import TaskView, UnitView, View
+
+if TYPE_CHECKING:
+    from grigri.agent.preloading.preloader import Preloader
 
 _ERROR_BYTES = 4096  # of the end of an action's stderr, where a shell says why it stopped
 _STATUS_DURING = {
@@ -147,7 +152,9 @@ class Runner:
             self._fire(hook, task, view)
             return
         program = None if task.action == EXEC_ACTION else self._program("actions", task.action)
-        run = partial(run_task, self._services, task, self.charm, program=program)
+        run = partial(
+            run_task, self._services, task, self.charm, program=program, start=self._start
+        )
         context = self._context(view, None)
         context.action = RunningAction(task)
         self._run_shell(context, run, task.id)
@@ -159,7 +166,9 @@ class Runner:
             self._run_shell(self._context(view, None), lambda _: refusal, task.id)
             return
         program, context = self._program("hooks", hook.name), self._context(view, hook)
-        run = partial(run_task, self._services, task, self.charm, program=program)
+        run = partial(
+            run_task, self._services, task, self.charm, program=program, start=self._start
+        )
         self._began = time.monotonic()
         result = self._run_shell(context, run, task.id)
         if program and result.status != "cancelled":
@@ -230,6 +239,17 @@ class Runner:
         programs = (self.charm / "dispatch", self.charm / folder / name)
         return next(([str(path)] for path in programs if path.exists()), None)
 
+    def _start(self, argv: Sequence[str], folder: Path, environment: dict[str, str]) -> Process:
+        if self._services.view.model.config.get("preload-hooks"):
+            return Process(argv, folder, environment, self._preloader.start)
+        return Process(argv, folder, environment)
+
+    @cached_property
+    def _preloader(self) -> "Preloader":
+        from grigri.agent.preloading.preloader import Preloader  # Most agents never need it.
+
+        return Preloader(self._services, self._unit)
+
     def _run_shell(
         self,
         context: HookContext,
@@ -276,25 +296,23 @@ class Runner:
         """Gives the cause if the hook failed."""
         environment = self._environment(context)
         try:
-            process = Process(program, self.charm, environment)
+            process = self._start(program, self.charm, environment)
         except OSError as error:
             cause = f"cannot run {program[0]}: {(error.strerror or str(error)).lower()}"
             return f"{cause}; check its #! line, its line endings and its mode"
         stdout = LineSplitter(partial(context.log.write, "DEBUG", hook.name))
         stderr = LineSplitter(partial(context.log.write, "WARNING", hook.name))
-        spawn(partial(self._kill_if_unit_goes, process))
-        code = process.wait(stdout.feed, stderr.feed)
-        self._services.wake()
+        # Or a stuck hook would hold the machine lock after its unit was removed by force.
+        with self._services.killing_if(self._is_unwanted, process.kill):
+            code = process.wait(stdout.feed, stderr.feed)
         stdout.close()
         stderr.close()
         if not code:
             return ""
         return with_windows_scripts(describe_exit(code), self.charm, context.log.tail)
 
-    def _kill_if_unit_goes(self, process: Process) -> None:
-        """Or a stuck hook would hold the machine lock after its unit was removed by force."""
-        self._services.wait(lambda: process.ended or self._unit not in self._services.wanted_units)
-        process.kill()
+    def _is_unwanted(self) -> bool:
+        return self._unit not in self._services.wanted_units
 
     def _close(self, context: HookContext) -> HookWrites:
         writes = writes_without_forgotten(context.close(), self.journal.record.seen)

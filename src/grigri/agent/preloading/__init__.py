@@ -1,0 +1,1 @@
+"""`preload-hooks`: forking a charm's hooks from a process that has imported its dependencies."""

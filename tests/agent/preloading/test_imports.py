@@ -1,0 +1,143 @@
+"""Which modules are preloaded, and until when."""
+
+import pytest
+
+from tests.agent.preloading.charms import NOTES_IMPORTER as NOTES
+from tests.agent.preloading.charms import PYTHON_FOLDER, SAYS_PRELOADED
+
+
+def test_dependencies_are_preloaded_and_the_charms_own_code_never_is(charm):
+    files = {
+        "src/helper.py": "import of_helper",
+        "src/socket.py": "",  # The server has a module of that name too.
+        "lib/charms/db/v0/db.py": "from of_library import part",
+        "venv/of_helper.py": "",
+        "venv/of_library/__init__.py": "",
+        "venv/of_library/part.py": "",
+        "venv/needs_own.py": "import helper",
+        "venv/unused.py": "",
+    }
+    code = "import helper, needs_own, socket\nfrom charms.db.v0 import db\nassert socket.importer"
+    charm.write(code + SAYS_PRELOADED, {name: text + NOTES for name, text in files.items()})
+    assert charm.preloaded() == ["of_helper", "of_library", "of_library.part"]
+
+
+UNFIT = {
+    "reads JUJU_HOOK_NAME": "import os; os.getenv('JUJU_HOOK_NAME')",
+    "reads the whole environment": "import os; dict(os.environ)",
+    "reads the clock": "from datetime import datetime; datetime.now()",
+    "uses random numbers": "import random; generator = random.Random()",
+    "reads its process id": "from os import getpid; getpid()",
+    "starts a thread": "import threading; threading.Thread(target=int).start()",
+    "starts a process": "import subprocess; subprocess.run('true')",
+    "sets a signal handler or a timer": "import signal; signal.signal(17, signal.SIG_IGN)",
+    "changes a file": "open('note', 'w').close()",
+    "reads /proc/uptime": "open('/proc/uptime').close()",
+    "keeps a file open": "file = open('dispatch')",
+    "prints": "print('hello')",
+    "warns the module that imports it": "import warnings; warnings.warn('old', stacklevel=2)",
+}
+
+
+@pytest.mark.parametrize(("reason", "code"), UNFIT.items(), ids=UNFIT)
+def test_a_package_is_left_to_each_hook_if_it(charm, reason, code):
+    modules = {"before": "", "unfit": code, "dependent": "import unfit", "after": ""}
+    files = {f"venv/{name}.py": text + NOTES for name, text in modules.items()}
+    charm.write(f"import {', '.join(modules)}{SAYS_PRELOADED}", files)
+    assert charm.preloaded() == ["after", "before"]
+    assert f"each hook imports unfit for itself, as that {reason}\n" in charm.log
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "os.environ['MODE'] = 'x'",
+        "os.chdir('src')",
+        "sys.path.insert(0, 'other')",
+        "os.system('true')",
+        "import warnings; warnings.simplefilter('ignore')",
+    ],
+)
+def test_nothing_is_preloaded_that_follows_a_change_to_the_process(charm, change):
+    files = {"venv/before.py": NOTES, "venv/after.py": NOTES}
+    charm.write(f"import os, sys, before\n{change}\nimport after{SAYS_PRELOADED}", files)
+    assert charm.preloaded() == ["before"]
+
+
+def test_a_package_sees_a_new_proxy(charm):
+    files = {"venv/web.py": "import os; proxy = os.getenv('http_proxy')"}
+    charm.write("import web; print(web.proxy)", files)
+    proxies = ["a", "a", "a", "b", "b"]
+    assert [charm.run(http_proxy=proxy).stdout.strip() for proxy in proxies] == proxies
+
+
+SETTINGS = """
+try:
+    from extra import value
+except ImportError:
+    value = open("settings.txt").read()
+"""
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"venv/package/settings.py": "value = 'new'"},
+        {"venv/extra.py": "value = 'new'"},
+        {"src/extra.py": "value = 'new'"},
+        {"settings.txt": "new"},
+        {"src/helper.py": "import sys; sys.path.insert(0, 'other')"},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_the_next_hook_sees_a_change_to(charm, change):
+    files = {
+        "venv/package/__init__.py": NOTES,
+        "venv/package/settings.py": SETTINGS,
+        "other/extra.py": "value = 'new'",
+        "src/helper.py": "",
+        "settings.txt": "old",
+    }
+    charm.write(f"import helper, package.settings as s; print(s.value){SAYS_PRELOADED}", files)
+    assert charm.preloaded() == ["package"]
+    charm.write(files=change)
+    assert [charm.run().stdout.split()[0] for _ in range(3)] == ["new"] * 3
+
+
+def test_a_hook_can_import_what_it_has_just_installed(charm):
+    code = """
+import importlib, os, plain
+if version := os.getenv("JUJU_VERSION"):
+    os.system(f"echo version = {version} > venv/installed.py")
+    importlib.invalidate_caches()
+    import installed
+    print(installed.version)
+"""
+    charm.write(code, {"venv/plain.py": ""})
+    versions = ["", "", "1", "22", "", "333"]
+    assert [charm.run(JUJU_VERSION=version).stdout.strip() for version in versions] == versions
+
+
+def test_each_hook_repeats_a_preloaded_packages_warning(charm):
+    files = {"venv/old.py": f"import warnings; warnings.warn('too old'){NOTES}"}
+    charm.write(f"import old{SAYS_PRELOADED}", files)
+    assert charm.preloaded() == ["old"]
+    assert "too old" in (expected := charm.run(preload=False).stderr)
+    assert charm.run().stderr == expected
+
+
+def test_another_python_on_the_path_runs_the_next_hook(charm):
+    charm.write(
+        f"import plain, sys; print(sys.executable){SAYS_PRELOADED}", {"venv/plain.py": NOTES}
+    )
+    assert charm.preloaded() == ["plain"]
+    (python := charm.folder.parent / "bin/python3").parent.mkdir()
+    python.symlink_to(f"{PYTHON_FOLDER}/python3")
+    assert charm.run().stdout.split()[0] == str(python)
+
+
+def test_a_charm_with_its_own_sitecustomize_runs_as_it_would_have(charm):
+    files = {"lib/sitecustomize.py": "print('first')", "venv/plain.py": NOTES}
+    charm.write(f"import plain{SAYS_PRELOADED}", files)
+    assert [charm.run() for _ in range(3)] == [(0, "first\n\n", "")] * 3
+    assert "the charm has its own sitecustomize" in charm.log
