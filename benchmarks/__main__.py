@@ -31,6 +31,7 @@ BENCHMARKS = {
     "scale": "scale:on_sqlite",
     "scale-postgresql": "scale:on_postgresql",
     "related": "scale.related:related",
+    "ten-models": "scale.ten_models:ten_models",
     "neighbours": "scale:neighbours",
     "juju": "against_juju:hooks",
     "juju-documents": "against_juju:documents",

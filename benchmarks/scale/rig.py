@@ -73,9 +73,9 @@ class Rig:
         client.call(AddModel(name))
         return client
 
-    def fill(self, client: Client, units: int) -> None:
+    def fill(self, client: Client, units: int, on_a_machine: int = UNITS_ON_A_MACHINE) -> None:
         """Deploy the application `many` to new machines, and wait for it."""
-        machines = units // UNITS_ON_A_MACHINE
+        machines = units // on_a_machine
         client.call(AddMachines(count=machines))
         self.deploy(client, "many", [number % machines for number in range(units)])
 
@@ -104,7 +104,7 @@ def settle(client: Client) -> None:
 
 
 @contextmanager
-def running_rig(*, postgresql: bool = False) -> Iterator[Rig]:
+def running_rig(*, postgresql: bool = False, fleet_processes: int = 1) -> Iterator[Rig]:
     with ExitStack() as stack:
         usual = signal.signal(signal.SIGTERM, lambda *_: sys.exit("ERROR the benchmark was ended"))
         stack.callback(signal.signal, signal.SIGTERM, usual)
@@ -123,7 +123,8 @@ def running_rig(*, postgresql: bool = False) -> Iterator[Rig]:
         clouds.write_text(json.dumps({"clouds": {"simulated": {"type": provider.TYPE}}}))
         grigri("add-cloud", "simulated", clouds)
         grigri("bootstrap", "simulated", _CONTROLLER, "--here", *database)
-        fleet = stack.enter_context(running_fleet(home / "cloud" / provider.LAUNCHES))
+        launches = home / "cloud" / provider.LAUNCHES
+        fleet = stack.enter_context(running_fleet(launches, fleet_processes))
         yield Rig(grigri, fleet, files, _pack_charm(folder / "demo.charm"))
 
 

@@ -21,6 +21,8 @@ TITLES = {
     "restart": "restart, until all agents are back",
 }
 _AT_THE_LARGEST = {"memory": 1024, "status": 1, "config": 10, "restart": 30}
+_ON_POSTGRESQL = _AT_THE_LARGEST | {"config": 5, "restart": 15}
+_IDLE_PERCENT = 3
 _GROWTH = 12
 # "The same at every size", with room for the noise in a few milliseconds.
 _GROWTH_OF_ONE_UNIT = 1.5
@@ -41,20 +43,25 @@ def _on(database: str) -> Iterator[Figure]:
         steps = [name for name in STEPS if name != "idle" or units == SIZES[-1]]
         taken[units] = measure(units, steps, postgresql=database == "PostgreSQL")
     _save(database, taken)
+    goals = _ON_POSTGRESQL if database == "PostgreSQL" else _AT_THE_LARGEST
     for name in TITLES:
-        yield from _growth(name, taken)
+        yield from _growth(name, taken, goals.get(name))
     largest = taken[SIZES[-1]]
     yield Figure(Series("the slowest CLI command during the largest restart", largest["answer"]))
     agents = SIZES[-1] // UNITS_ON_A_MACHINE
-    yield Figure(Series(f"controller's CPU, {agents:,} idle agents", largest["idle"]), unit="%")
+    yield Figure(
+        Series(f"controller's CPU, {agents:,} idle agents", largest["idle"]),
+        unit="%",
+        at_most=_IDLE_PERCENT,
+    )
 
 
-def _growth(name: str, taken: dict[int, Samples]) -> Iterator[Figure]:
+def _growth(name: str, taken: dict[int, Samples], at_most: float | None) -> Iterator[Figure]:
     unit = "MB" if name == "memory" else "s"
     growth = _GROWTH_OF_ONE_UNIT if name == "one-unit" else _GROWTH
     series = [Series(f"{TITLES[name]}, {units:,} units", taken[units][name]) for units in SIZES]
     for smaller, larger in pairwise(series):
-        goal = _AT_THE_LARGEST.get(name) if larger is series[-1] else None
+        goal = at_most if larger is series[-1] else None
         yield Figure(larger, smaller, unit, at_most=goal, times_at_most=growth)
     for units, samples in taken.items():
         if cpu := samples.get(f"{name} cpu"):

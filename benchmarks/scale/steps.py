@@ -59,7 +59,7 @@ def _one_unit(rig: Rig, client: Client, units: int) -> Samples:
 
 
 def _idle(rig: Rig, client: Client, units: int) -> Samples:
-    """Each agent renews its poll once in this time."""
+    """Each agent sends one heartbeat in this time."""
     cost = rig.cost(partial(time.sleep, MAX_WAIT))
     return {"idle": [100 * cost.cpu / cost.seconds]}
 
@@ -79,10 +79,10 @@ def _restart(rig: Rig, client: Client, units: int) -> Samples:
 
 STEPS = {
     "deploy": _deploy,
+    "idle": _idle,  # A change to all would make the agents ping in step, which costs less.
     "status": _status,
     "config": _config,
     "one-unit": _one_unit,
-    "idle": _idle,
     "restart": _restart,
 }
 

@@ -64,6 +64,7 @@ ExecStart=/bin/sh {HOME}/run serve
 Restart=always
 RestartSec=2
 KillMode=process
+LimitNOFILE=65536:524288
 
 [Install]
 WantedBy=multi-user.target

@@ -1,6 +1,7 @@
 """Agents' channels, between the real client and the real server."""
 
 import asyncio
+import math
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -185,6 +186,19 @@ def test_only_an_enrolled_agent_may_open_a_channel(api, world):
     ):
         with pytest.raises(refusal):
             Connection(api.addresses, user=user, password=password).hand_over(paths.AGENT_CHANNEL)
+
+
+def test_agents_leave_the_last_open_files_to_others_and_the_log_says_so_once(
+    api, monkeypatch, caplog
+):
+    monkeypatch.setattr(channels.resource, "getrlimit", lambda _kind: (4, 4))
+    monkeypatch.setattr(channels, "_COMPLAINT_SECONDS", math.inf)
+    for _ in range(2):
+        with pytest.raises(Unavailable, match="near its limit of 4 open files"):
+            open_channel(api)
+    (record,) = caplog.records
+    assert "LimitNOFILE" in record.message
+    assert api.call(ReportRelease("0.0.0", "")).digest
 
 
 def test_a_bad_request_is_refused_and_the_channel_goes_on(api):

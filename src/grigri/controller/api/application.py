@@ -8,7 +8,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from starlette.background import BackgroundTask
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Router
@@ -24,7 +23,7 @@ from grigri.controller.api.bodies import (
     response_of,
     unknown_request,
 )
-from grigri.controller.api.channels import TAKE_OVER, AgentChannel
+from grigri.controller.api.channels import CONNECTION, open_channel
 from grigri.controller.api.raw_routes import RAW_ROUTES, RawRoute
 from grigri.controller.api.routes import DRY_RUN_ROUTES, ROUTES
 from grigri.controller.api.service import Service
@@ -105,11 +104,7 @@ class Api:
     async def _channel(self, http: HttpRequest, caller: Caller) -> Response:
         check_caller_kind(caller, "agent")
         assert isinstance(caller, AgentCaller)
-
-        async def take_over() -> None:
-            http.scope[TAKE_OVER](AgentChannel(self._service, caller))
-
-        return Response(background=BackgroundTask(take_over))
+        return open_channel(self._service, caller, http.scope[CONNECTION])
 
     async def _raw(self, route: RawRoute, http: HttpRequest, caller: Caller) -> Response:
         await asyncio.to_thread(authorize, self._engine, caller, route.access)

@@ -5,10 +5,14 @@ The credential that opened it is checked again by each request's transaction, as
 
 import asyncio
 import logging
+import resource
 import time
-from typing import cast
+from functools import lru_cache
+from typing import Protocol, cast
 
 import msgspec
+from starlette.background import BackgroundTask
+from starlette.responses import Response
 
 from grigri.controller.api.bodies import parse_body, refusal_response, unexpected, unknown_request
 from grigri.controller.api.routes import ROUTES
@@ -21,14 +25,49 @@ from grigri.wire.connection import IDLE_SECONDS
 from grigri.wire.frames import MAX_FRAMED_BYTES, MAX_OPEN_REQUESTS, PING, Frame, FrameReader
 from grigri.wire.requests import MAX_REQUEST_BYTES
 
-# In a request's ASGI scope: a function that gives its connection to another protocol.
-TAKE_OVER = "grigri.take_over"
+CONNECTION = "grigri.connection"  # in a request's ASGI scope, its `Upgradable`
 
 _ROUTES = {route.request.route(): route for route in ROUTES if route.access == "agent"}
 _PATHS = {name: route.request.path() for name, route in _ROUTES.items()}
 _WATCH = Watch.route()
+_SPARE_FILES = 1000
+_COMPLAINT_SECONDS = 600
 
 _log = logging.getLogger(__name__)
+
+
+class Upgradable(Protocol):
+    """An HTTP connection that can go on in another protocol."""
+
+    def fileno(self) -> int: ...
+
+    def hand_over(self, protocol: asyncio.Protocol) -> None: ...
+
+
+def open_channel(service: Service, agent: AgentCaller, connection: Upgradable) -> Response:
+    _require_spare_files(connection.fileno())
+
+    async def after_reply() -> None:
+        connection.hand_over(AgentChannel(service, agent))
+
+    return Response(background=BackgroundTask(after_reply))
+
+
+def _require_spare_files(descriptor: int) -> None:
+    """The store and users need some too. A descriptor is the lowest free, so it counts them."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if descriptor >= limit - min(_SPARE_FILES, limit // 4):
+        error = Unavailable(
+            f"cannot serve more agents: the controller is near its limit of {limit:,} open files",
+            cure="raise its LimitNOFILE or 'ulimit -Hn', and restart it",
+        )
+        _complain(str(error), time.monotonic() // _COMPLAINT_SECONDS)
+        raise error
+
+
+@lru_cache(maxsize=1)
+def _complain(message: str, _period: float) -> None:
+    _log.error("%s", message)
 
 
 class AgentChannel(asyncio.Protocol):

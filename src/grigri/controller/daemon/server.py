@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from grigri.controller.api.application import Api
-from grigri.controller.api.channels import TAKE_OVER
+from grigri.controller.api.channels import CONNECTION
 from grigri.controller.api.raw_routes import RAW_ROUTES
 from grigri.controller.api.routes import ROUTES
 from grigri.controller.api.service import Service
@@ -63,9 +63,13 @@ class _Server(uvicorn.Server):
 class HttpConnection(HttpToolsProtocol):
     def on_message_begin(self) -> None:
         super().on_message_begin()
-        cast("Scope", self.scope)[TAKE_OVER] = self._hand_over
+        cast("Scope", self.scope)[CONNECTION] = self
 
-    def _hand_over(self, protocol: asyncio.Protocol) -> None:
+    def fileno(self) -> int:
+        sock = self.transport.get_extra_info("socket")
+        return int(sock.fileno()) if sock else -1
+
+    def hand_over(self, protocol: asyncio.Protocol) -> None:
         if not self.transport.is_closing():
             self.connection_lost(ConnectionAbortedError())  # With an error, it leaves it open.
             self.transport.set_protocol(protocol)

@@ -94,9 +94,9 @@ def _prepare_process(data_dir: DataDirectory) -> None:
         handlers=[LogFile(data_dir.folder / LOG_FILE)],
     )
     return_freed_memory()
-    # Every agent keeps connections open.
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536), most))
+    # Every agent keeps a connection open.
+    soft, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(most, 65536)), most))
 
 
 def _run(data_dir: DataDirectory, subcommand: str) -> None:
