@@ -39,6 +39,7 @@ from grigri.operations.status.why import charms, explaining, removals
 from grigri.operations.tasks import action_parameters
 from grigri.store import disk_space
 from grigri.wire import agent, crashdump, resources, tunnel, users
+from grigri.wire.frames import MAX_OPEN_REQUESTS
 from grigri.wire.requests import MAX_REQUEST_BYTES
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -109,6 +110,7 @@ LIMITS = {
     "Disk space": disk_space.RESERVE_BYTES,
     "A message": server.MAX_MESSAGE_BYTES,
     "A message before": rpc.MAX_LOGIN_BYTES,
+    "Requests that one agent": MAX_OPEN_REQUESTS,
     "Calls in progress": rpc.MAX_CALLS_AT_ONCE,
     "Watchers": watchers.MAX_WATCHERS,
     "One member": backup_archive.MAX_MEMBER_BYTES,
