@@ -22,6 +22,7 @@ from grigri.operations.scope import ModelScope
 from grigri.operations.status_history import set_machine_status
 from grigri.retry import backoff
 from grigri.store.records.applications import Unit
+from grigri.store.records.jobs import Job
 from grigri.store.records.machines import KeptInstance, Machine, RetiredToken
 from grigri.store.records.nodes import Node
 from grigri.store.tables import columns
@@ -176,6 +177,12 @@ def fail_machine(
         if machine.parent:
             model.wake_machine(machine.parent)
     return set_machine_status(model, machine, "error", cause, instance=instance, boot_deadline=None)
+
+
+def cancel_boot_timeout(model: ModelScope, machine: Machine) -> None:
+    """Its agent has reported, so the job that waits for its deadline would find nothing to do."""
+    if machine.boot_deadline is not None and machine.boot_deadline > model.now:
+        model.delete_where(Job, kind="provision", subject=machine.id, due=machine.boot_deadline)
 
 
 def boot_deadline(model: ModelScope, machine: Machine) -> float:
