@@ -30,7 +30,8 @@ def fetched(monkeypatch):
 def test_only_the_clouds_own_sdk_is_fetched(fetched, cloud_type, sdks):
     controller_software.fetch_dependencies(PYTHON, cloud_type, print)
     names = {re.split("[<>]", line)[0] for line in fetched}
-    assert "sqlalchemy" in names and names & {"boto3", "oauthlib", "google-auth", "uv"} == sdks
+    assert "sqlalchemy" in names and not names & {"uv", "watchfiles"}
+    assert names & {"boto3", "oauthlib", "google-auth"} == sdks
 
 
 @pytest.mark.slow

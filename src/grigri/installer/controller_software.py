@@ -23,7 +23,8 @@ from grigri.clouds.registry import BUILT_IN_TYPES, descriptor_of, find_plug_in
 from grigri.domain.errors import GrigriError, Unsupported
 
 _LAYOUT = "fast-sugiyama"
-_NOT_FETCHED = ("grigri", "uv", _LAYOUT)
+# uv and watchfiles serve only the client. uvicorn would load the second if it found it.
+_NOT_FETCHED = ("grigri", "uv", "watchfiles", _LAYOUT)
 _HAVE_DRIVER_WHEELS = ("amd64", "arm64")
 
 
