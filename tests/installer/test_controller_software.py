@@ -9,6 +9,7 @@ import tarfile
 import pytest
 
 from grigri.charms.build.python.venv import Interpreter
+from grigri.charms.tree import Entry
 from grigri.installer import controller_software
 
 PYTHON = Interpreter("3.12", "amd64")
@@ -48,3 +49,12 @@ def test_a_plug_in_goes_with_its_entry_point_and_dependencies(fetched, tmp_path,
     code = "from grigri.clouds.registry import *; print(find_plug_in('moon').load())"
     loaded = subprocess.check_output([sys.executable, "-Sc", code], cwd=tmp_path / "lib", text=True)
     assert loaded == "crater\n" and "sdk" in fetched and "grigri" not in fetched
+
+
+def test_the_dependencies_go_with_their_bytecode(monkeypatch):
+    compiled = {"venv/a/__pycache__/b.cpython-311.pyc": Entry.of_bytes(b"code")}
+    monkeypatch.setattr(controller_software, "venv_files", lambda *_: compiled)
+    packed = io.BytesIO(controller_software.pack_software(PYTHON, "lxd", print))
+    with tarfile.open(fileobj=packed) as archive:
+        bytecode = [name for name in archive.getnames() if name.endswith(".pyc")]
+    assert bytecode == ["a/__pycache__/b.cpython-311.pyc"]

@@ -29,14 +29,17 @@ _HAVE_DRIVER_WHEELS = ("amd64", "arm64")
 
 
 def pack_software(python: Interpreter, cloud_type: str, progress: Callable[[str], None]) -> bytes:
-    """A .tar.gz of a folder for PYTHONPATH."""
+    """A .tar.gz of a folder for PYTHONPATH.
+
+    For a Python like this one, the dependencies have their bytecode, so the host compiles none.
+    """
     files = fetch_dependencies(python, cloud_type, progress) | _files(Path(grigri.__file__).parent)
     files |= _layout_files()
     progress("Packing the controller")
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
         for path, entry in sorted(files.items()):
-            if entry.is_file and "__pycache__" not in path:
+            if entry.is_file:
                 member = tarfile.TarInfo(path)
                 member.size, member.mode = entry.size, 0o644
                 with entry.open() as content:
