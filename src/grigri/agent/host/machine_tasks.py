@@ -1,6 +1,7 @@
 """Tasks on the machine itself. Each runs at most once, in a thread of its own."""
 
 import pwd
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -25,9 +26,11 @@ def _command_user(layout: Layout) -> str:
     tools = [layout.juju_exec.with_name(name) for name in ("sudo", "setpriv")]
     # In an ordinary user's sandbox the host's sudo belongs to nobody, and cannot raise anyone.
     has_tools = all(tool.exists() and tool.stat().st_uid == 0 for tool in tools)
-    has_ubuntu = any(entry.pw_name == "ubuntu" for entry in pwd.getpwall())
-    has_one_user = Path("/proc/self/uid_map").read_text().split()[2:] == ["1"]
-    return "ubuntu" if has_tools and has_ubuntu and not has_one_user else ""
+    has_one_user = Path("/proc/self/uid_map").read_bytes().split()[2:] == [b"1"]
+    with suppress(KeyError):
+        if has_tools and not has_one_user:
+            return pwd.getpwnam("ubuntu").pw_name
+    return ""
 
 
 def _journal_name(task: TaskView) -> str:
@@ -39,6 +42,7 @@ class MachineTasks:
         self._services = services
         self._taken: set[str] = set()  # by the names of their journals
         self._active: set[str] = set()
+        self._journals = {path.name for path in services.layout.tasks.glob("*.json")}
 
     def update(self, view: View) -> None:
         tasks = {_journal_name(t): t for t in view.tasks if t.receiver == view.machine.id}
@@ -47,9 +51,10 @@ class MachineTasks:
                 self._active.add(name)
                 spawn(partial(self._work, task))
         self._taken = set(tasks)
-        for path in self._services.layout.tasks.glob("*.json"):
-            if path.name not in self._taken | self._active:
-                path.unlink(missing_ok=True)
+        self._journals |= self._taken
+        for name in self._journals - self._taken - self._active:
+            (self._services.layout.tasks / name).unlink(missing_ok=True)
+            self._journals.remove(name)
 
     def _work(self, task: TaskView) -> None:
         try:
