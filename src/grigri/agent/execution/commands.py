@@ -173,7 +173,8 @@ def run_command(
             argv = [shell, script.name]
             if user:
                 shutil.chown(script.name, user)
-                argv = ["setpriv", "--reuid", user, "--regid", user, "--groups", _groups(user), *argv]
+                identity = ("--reuid", user, "--regid", user, "--groups", _groups(user))
+                argv = ["setpriv", *identity, *argv]
             return _run(services, argv, folder, environment, timeout, unwanted)
     except OSError as error:
         return CommandResult("failed", f"cannot run the command: {error}")

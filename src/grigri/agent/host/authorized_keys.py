@@ -54,10 +54,11 @@ def sync_authorized_keys(services: Services, keys: AuthorizedKeys) -> None:
     while keys.is_managed:
         view = services.view
         failure = keys.write(view.model.config.get("authorized-keys") or "")
-        admitted = tuple(key.sha256 for key in parse_keys(keys.written or ""))
-        if (report := ReportKeys(_host_keys(), admitted, failure)) != reported:
-            _send(services, report)
-            reported = report
+        host_keys = _host_key_files()
+        if (found := (host_keys, keys.written, failure)) != reported:  # Each hook brings a view.
+            admitted = tuple(key.sha256 for key in parse_keys(keys.written or ""))
+            _send(services, ReportKeys(_parsed(host_keys), admitted, failure))
+            reported = found
         services.wait(lambda seen=view: services.view is not seen)  # type: ignore[misc]
 
 
@@ -70,11 +71,19 @@ def _send(services: Services, report: ReportKeys) -> None:
         services.log("WARNING", f"cannot report the machine's SSH keys: {error}")
 
 
-def _host_keys() -> tuple[str, ...]:
-    keys = []
+def _host_key_files() -> list[bytes]:
+    contents = []
     for path in sorted(Path("/etc/ssh").glob("ssh_host_*_key.pub")):
-        with contextlib.suppress(GrigriError, OSError, UnicodeError):
-            keys.append(parse_key(path.read_text()).bare)
+        with contextlib.suppress(OSError):
+            contents.append(path.read_bytes())
+    return contents
+
+
+def _parsed(host_keys: list[bytes]) -> tuple[str, ...]:
+    keys = []
+    for content in host_keys:
+        with contextlib.suppress(GrigriError, UnicodeError):
+            keys.append(parse_key(content.decode()).bare)
     return tuple(keys)
 
 

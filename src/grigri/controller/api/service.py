@@ -30,12 +30,14 @@ from grigri.wire.changes import AwaitChange
 from grigri.wire.plans import Plan
 from grigri.wire.requests import MAX_WAIT, Reply, Request
 from grigri.wire.status import ReadLog
+from grigri.wire.tasks import AwaitOperation
 from grigri.wire.view import View
 
 # A busy model would otherwise have each waiting client look again at every single commit.
 _CLIENT_PAUSE = 0.02
 _PAUSE_FACTOR = 8  # times as long as the last attempt took
 _LONGEST_PAUSE = 0.3
+_SHARE_OF_WAIT = 0.1
 _CACHE_SIZE = 50_000
 
 _ROUTES = {route.request: route for route in ROUTES}
@@ -149,12 +151,15 @@ class Service:
         follows_offers = isinstance(request, AwaitChange) and request.offers
         source = EVERY_MODEL if follows_offers or not model else await self._look_up(user, model)
         topic = LOGGED if isinstance(request, ReadLog) else REVISED
+        asked = time.monotonic()
         with self.long_polls.on(source, topic) as changed:
             while True:
                 began = time.monotonic()
                 if not isinstance(reply := await attempt(), KeepWaiting):
                     return reply
                 pause = max(_CLIENT_PAUSE, _PAUSE_FACTOR * (time.monotonic() - began))
+                if isinstance(request, AwaitOperation):  # Most commands end within one pause.
+                    pause = min(pause, _SHARE_OF_WAIT * (time.monotonic() - asked))
                 await asyncio.sleep(min(pause, _LONGEST_PAUSE, deadline - time.monotonic()))
                 if not await _wait_until(changed, deadline):
                     return reply.reply
