@@ -12,6 +12,7 @@ class Activity:
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._count = 0
+        self.waiting_pauses = 0
 
     @contextmanager
     def counted(self) -> Iterator[None]:
@@ -25,7 +26,10 @@ class Activity:
     def paused(self, timeout: float | None = None) -> Iterator[bool]:
         """Gives whether all has ended in time. Inside, nothing begins."""
         with self._changed:
-            yield self._changed.wait_for(lambda: not self._count, timeout)
+            self.waiting_pauses += 1
+            has_ended = self._changed.wait_for(lambda: not self._count, timeout)
+            self.waiting_pauses -= 1
+            yield has_ended
 
     def _add(self, change: int) -> None:
         with self._changed:
@@ -40,6 +44,11 @@ class FairLock:
         self._activity = activity
         self._changed = threading.Condition()
         self._queue: deque[object] = deque()
+
+    @property
+    def is_wanted(self) -> bool:
+        """Whether anything waits for its holder to let go."""
+        return len(self._queue) > 1 or self._activity.waiting_pauses > 0
 
     @contextmanager
     def held(self, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:

@@ -117,3 +117,18 @@ def test_the_journals_of_two_units_sync_at_the_same_time(tmp_path, monkeypatch):
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda path: Journal(path).save(sequence=7), paths))
     assert [Journal(path).record.sequence for path in paths] == [7, 7]
+
+
+@pytest.mark.parametrize("members", [3, 500])
+def test_hooks_in_a_row_share_the_write_between_them(tmp_path, monkeypatch, members):
+    journal, writes = Journal(path := tmp_path / "journal.json"), []
+    journal.save(seen=with_members(many(members)))
+    write = journal_module.write_durably
+    monkeypatch.setattr(journal_module, "write_durably", lambda *a: writes.append(write(*a)))
+    with journal.joining_saves():
+        for number in range(1, 6):
+            journal.save(running=Running(f"context {number}"))
+            assert Journal(path).record == journal.record
+            journal.save_soon(running=None, seen=with_members(many(members + number)))
+    assert Journal(path).record == journal.record
+    assert (journal.record.running, len(writes)) == (None, 6)

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import pytest
 
+from grigri.agent.unit.journal import Journal
+from grigri.domain.errors import Unavailable
 from grigri.wire.agent import ReportUnits, Watch
-from grigri.wire.hooks import CommitHook, ReadBags
+from grigri.wire.hooks import CommitHook, ReadBags, SetStatus
 from tests.agent.views import relation
 from tests.support.waiting import eventually
 
@@ -77,3 +79,23 @@ def test_an_idle_unit_does_not_report_news_of_another(machine):
         machine.other_view = replace(view, whole=False, units={"app/0": view.units["app/0"]})
     machine.settled("app/0")
     assert {unit for report in machine.sent(ReportUnits) for unit in report.units} == {"app/0"}
+
+
+def test_a_unit_whose_hooks_never_end_lets_another_run(counter):
+    counter.update_unit("app/0", config={"until": 10**6})
+    eventually(lambda: counts(counter))
+    counter.deploy("other/0")
+    eventually(lambda: "other/0" in counter.progress and counter.progress["other/0"].started)
+    counter.update_unit("app/0", config={"until": 0})
+    counter.settled("app/0")
+
+
+def test_a_hook_is_on_record_as_done_while_the_next_waits_for_the_controller(machine):
+    machine.deploy("app/0", relations={1: relation(1, "ring", "peer", members={"app/1": 1})})
+    machine.settled("app/0")
+    machine.refusals[SetStatus] = Unavailable("away")  # which `stop` begins with
+    machine.update_unit("app/0", life="dying")
+    eventually(lambda: machine.sent(SetStatus))
+    record = Journal(machine.layout.unit("app/0").journal).record
+    assert machine.hooks("app/0")[-1] == "ring-relation-departed"
+    assert (record.running, dict(record.seen.relations[1].members)) == (None, {})

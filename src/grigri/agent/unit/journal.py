@@ -2,7 +2,8 @@
 
 A hook or task is synced as `running` before it starts, and as `unsent` when it has ended. So one
 that is found running was interrupted, and one that is found unsent only needs sending again. Field
-names are part of the file's format.
+names are part of the file's format. When one hook follows another at once, a single write records
+the success of the first and the start of the second.
 
 A large local state is kept in a `StateLog` beside the file, so that a hook writes only what it
 changed of it. The file then names the log, and an unsent state is its changes from the log's.
@@ -79,19 +80,42 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.record, self._log = _read(path)
+        self._saved = self.record
+        self._is_joining = False
 
     def save(self, **changes: Any) -> None:
         record = replace(self.record, **changes)
         log = self._log_for(record.seen)
         with _saves.counted():
             write_durably(self.path, encode(_beside_log(record, log) if log else record))
-        earlier, self.record, self._log = self._log, record, log
+        earlier, self._log = self._log, log
+        self.record = self._saved = record
         if earlier and not (log and log.name == earlier.name):
             self.path.with_name(earlier.name).unlink(missing_ok=True)
 
+    @contextmanager
+    def joining_saves(self) -> Iterator[None]:
+        """Inside, `save_soon` waits for the next save. Call `flush` before anything slow."""
+        self._is_joining = True
+        try:
+            yield
+        finally:
+            self._is_joining = False
+            self.flush()
+
+    def save_soon(self, **changes: Any) -> None:
+        if self._is_joining:
+            self.record = replace(self.record, **changes)
+        else:
+            self.save(**changes)
+
+    def flush(self) -> None:
+        if self.record is not self._saved:
+            self.save()
+
     def _log_for(self, seen: LocalState) -> StateLog | None:
         if self._log and not self._log.is_long:
-            return self._log.append(self.path.parent, changes_between(self.record.seen, seen))
+            return self._log.append(self.path.parent, changes_between(self._saved.seen, seen))
         if len(whole := encode(seen)) <= _MAX_INLINE_BYTES:
             return None
         return StateLog.begin(self.path.parent, whole, after=self._log)

@@ -94,6 +94,7 @@ class Runner:
 
     def run_hook(self, hook: Hook, view: View, local_after: LocalState, reason: str = "") -> None:
         if message := _STATUS_DURING.get(hook.kind):
+            self.journal.flush()
             self._services.api.call(SetStatus(self._unit, "maintenance", message))
         program = self._program("hooks", hook.name)
         if program is None:
@@ -127,6 +128,7 @@ class Runner:
             if fault.interrupts and fault.matches(hook.name):
                 history = context.view.restored
                 request = TriggerFault(self._unit, number, hook.name, context.id, history)
+                self.journal.flush()
                 if self._services.api.call(request):
                     return fault
         return None
@@ -341,7 +343,7 @@ class Runner:
 
     def _succeed(self, running: Running, local: LocalState) -> None:
         failed = None if running.hook else self.journal.record.failed
-        self.journal.save(running=None, unsent=None, seen=local, failed=failed)
+        self.journal.save_soon(running=None, unsent=None, seen=local, failed=failed)
         self._log_run(running)
 
     def _fail(self, running: Running, cause: str, output: str = "") -> None:

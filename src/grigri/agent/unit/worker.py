@@ -158,7 +158,7 @@ class UnitWorker:
         return self._services.charm_deployer.is_same(self._unpacked, view.units[self._name].charm)
 
     def _step(self, view: View) -> None:
-        self._started = bool(self._runner.journal.record.seen.started_in)
+        self._note_start()
         if view.revision < self._runner.due or view.machine.stopping:
             self._wait_for_change(view)
             return
@@ -202,9 +202,23 @@ class UnitWorker:
                 state = self._state_during(step)
                 waiting = partial(self._report_busy, view, WAITING_FOR_LOCK, state)
                 with self._services.machine_lock.held(waiting):
-                    self._run_under_lock()
+                    with self._runner.journal.joining_saves():
+                        self._run_under_lock()
+                        while self._may_go_straight_on():
+                            self._run_under_lock()
                     if self._runner.wants_reboot:
                         self._reboot()
+
+    def _may_go_straight_on(self) -> bool:
+        """Whether another hook is due, and nothing else should come first."""
+        view = self._services.view
+        if self._services.machine_lock.is_wanted or self._runner.wants_reboot:
+            return False
+        is_current = self._may_run_in(view) and view.revision >= self._runner.due
+        return is_current and isinstance(self._choose(view), Hook)
+
+    def _note_start(self) -> None:
+        self._started = bool(self._runner.journal.record.seen.started_in)
 
     def _reboot(self) -> None:
         self._report("executing", self._services.view, REBOOTING)
@@ -227,7 +241,7 @@ class UnitWorker:
         step = next_step(journal.record.seen, journal.record.failed, remote)
         if isinstance(step, Skip):
             journal.save(seen=after_hook(journal.record.seen, step.hook, remote), failed=None)
-            self._started = bool(journal.record.seen.started_in)
+            self._note_start()
             return self._due_step(view)
         return step
 
@@ -254,6 +268,7 @@ class UnitWorker:
     def _take_new_charm(self, view: View, step: object) -> None:
         unit, failed = view.units[self._name], self._runner.journal.record.failed
         if takes_new_charm(step, failed, self._remote_state(view)):
+            self._runner.journal.flush()
             self._report_busy(view, "downloading the charm")
             self._services.charm_deployer.upgrade(unit.charm, self._runner.charm)
             self._unpacked = Unpacked.read(self._runner.charm)
@@ -269,6 +284,7 @@ class UnitWorker:
                 record, remote = self._runner.journal.record, self._remote_state(view)
                 reason = self._causes.of(hook, record.seen, record.failed, remote)
                 self._runner.run_hook(hook, view, after_hook(record.seen, hook, remote), reason)
+                self._note_start()
                 self._hooks_before_task += 1
                 self._timers.note_run(hook)
             case TaskView() as task if not (task.parallel or task.execution_group):
