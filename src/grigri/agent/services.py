@@ -43,23 +43,28 @@ class Services:
         self.agent_log.logging_config = str(view.model.config.get("logging-config") or "")
         self.agent_log.limits = view.model.limits
         # First, or a worker could start something of the new view and kill it at once.
-        self.keep_running(view.units, [task.id for task in view.tasks if not task.aborting])
+        self.wanted_units: Collection[str] = view.units
+        self.wanted_tasks: Collection[int] = [task.id for task in view.tasks if not task.aborting]
         self.view = view
+        self._kill_unwanted()
         self.wake()
 
     def keep_running(self, units: Collection[str], tasks: Collection[int]) -> None:
         """The hooks of any other unit are killed, and so is any other task."""
         self.wanted_units, self.wanted_tasks = units, tasks
+        self._kill_unwanted()
+        self.wake()
+
+    def _kill_unwanted(self) -> None:
         for kill, is_unwanted in self._kills.copy().items():
             if is_unwanted():
                 spawn(kill)  # It may take seconds.
-        self.wake()
 
     @contextmanager
     def killing_if(
         self, is_unwanted: Callable[[], bool], kill: Callable[[], None]
     ) -> Iterator[None]:
-        """Inside, ask whenever `keep_running` is called. That spares each process a thread."""
+        """Inside, ask at each `publish` and `keep_running`. That spares each process a thread."""
         self._kills[kill] = is_unwanted
         try:
             if is_unwanted():

@@ -9,12 +9,14 @@ import os
 import pwd
 import shutil
 import tempfile
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from grigri.agent.execution.processes import Process, describe_exit, spawn
+from grigri.agent.execution.processes import Process, describe_exit
 from grigri.agent.locks import FairLock
 from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError, NotFound, Outdated, quoted
@@ -202,19 +204,23 @@ def _run(
 ) -> CommandResult:
     result = CommandResult()
 
-    def supervise(process: Process) -> None:
-        in_time = services.wait(lambda: process.ended or unwanted(), timeout or None)
+    def stop(status: TaskEnd, message: str) -> None:
         if not process.ended:
-            result.status = "aborted" if in_time else "failed"
-            result.message = "aborted" if in_time else f"timed out after {timeout:g}s"
+            result.status, result.message = status, message
             process.kill()
 
     try:
         process = start(argv, folder, environment)
     except OSError as error:
         return CommandResult("failed", f"cannot run {argv[0]}: {error.strerror}")
-    spawn(lambda: supervise(process))
-    code = process.wait(result.stdout.add, result.stderr.add, linger=_LINGER)
+    timer = threading.Timer(timeout, stop, ("failed", f"timed out after {timeout:g}s"))
+    timer.daemon = True
+    if timeout:
+        timer.start()
+    try:
+        with services.killing_if(unwanted, partial(stop, "aborted", "aborted")):
+            code = process.wait(result.stdout.add, result.stderr.add, linger=_LINGER)
+    finally:
+        timer.cancel()
     result.code = code if code >= 0 else 128 - code
-    services.wake()
     return result

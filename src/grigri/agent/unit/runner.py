@@ -98,7 +98,7 @@ class Runner:
             self._services.api.call(SetStatus(self._unit, "maintenance", message))
         program = self._program("hooks", hook.name)
         if program is None:
-            self.journal.save(seen=local_after, failed=None)
+            self.journal.save_soon(seen=local_after, failed=None)
             return
         context = self._context(view, hook)
         running = Running(context.id, view.revision, hook, cause=reason)
