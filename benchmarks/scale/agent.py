@@ -1,8 +1,8 @@
 """A simulated agent: the real link, outbox and hook chooser, with hooks that take no time.
 
 Its charm sets a status when it starts. It publishes its option `word` in each relation, and reads
-the data that changes there, except among peers. It has no storage. It reports as the boot script
-does, but does not download the agent's software. One thread watches and runs all its units.
+an application's data when that changes. It has no storage. It reports as the boot script does, but
+does not download the agent's software. One thread watches and runs all its units.
 """
 
 import io
@@ -134,9 +134,8 @@ class Agent:
                 self._publish(view, unit, [number])
             case "config-changed", _ if known and self._seen[unit.name].started_in:
                 self._publish(view, unit, known)
-            case "relation-changed", int(number) if not known[number].peer:
-                owner = hook.remote_unit or hook.remote_application
-                self._api.call(ReadBags(unit.name, number, (owner,)))
+            case "relation-changed", int(number) if not hook.remote_unit:
+                self._api.call(ReadBags(unit.name, number, (hook.remote_application,)))
 
     def _publish(self, view: View, unit: UnitView, relations: Iterable[int]) -> None:
         word = str(unit.config["word"])

@@ -9,6 +9,7 @@ from grigri.domain.names import application_of
 from grigri.domain.status import Life
 from grigri.operations.relations.relations import group_on
 from grigri.operations.scope import ModelScope
+from grigri.store.filters import Above
 from grigri.store.records.applications import Unit
 from grigri.store.records.relations import Member, Relation, Side
 from grigri.store.tables import columns, table_info
@@ -26,8 +27,16 @@ def relation_news(
     model: ModelScope, unit: Unit, endpoints: Collection[str], since: int
 ) -> tuple[dict[int, RelationView], set[int]]:
     """Those of them that changed, and the ids of all that did, which it may see no longer."""
+    # Mostly none has. This names no unit, so a batch asks it once for all.
+    own = sorted({"", _principals(unit)})
+    if not model.exists(Side, application=unit.application, principals=own, changed=Above(since)):
+        return {}, set()
     sides = _changed_sides(model, unit, since + 1)
     return _views(model, unit, endpoints, sides, since + 1), {number for number, *_ in sides}
+
+
+def _principals(unit: Unit) -> str:
+    return application_of(unit.principal) if unit.principal else ""
 
 
 def _changed_sides(model: ModelScope, unit: Unit, first: int) -> list[Any]:
@@ -35,7 +44,7 @@ def _changed_sides(model: ModelScope, unit: Unit, first: int) -> list[Any]:
         "model": model.record.uuid,
         "unit": unit.name,
         "application": unit.application,
-        "principals": application_of(unit.principal) if unit.principal else "",
+        "principals": _principals(unit),
         "first": first,
     }
     return sorted(model.session.select(_SIDES, values), key=lambda row: row[0])
