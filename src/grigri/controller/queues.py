@@ -23,7 +23,7 @@ _Outcome = tuple["asyncio.Future[Any]", object, BaseException | None]
 
 _THREADS = 4
 _BATCH_SIZE = 64
-_BATCH_SECONDS = 0.05  # of its own thread's time: to stop early wastes what was read ahead
+_BATCH_SECONDS = 0.1  # of its own thread's time: to stop early wastes what was read ahead
 _MAX_UNBATCHED = 4
 _YIELD_SECONDS = 0.02
 

@@ -10,7 +10,7 @@ from grigri.domain.spaces import check_addresses
 from grigri.domain.status import Status, clipped
 from grigri.operations.agents.leadership import heartbeat
 from grigri.operations.machines.launches import fail_machine
-from grigri.operations.models.logs import send_logs
+from grigri.operations.models.logs import store_logs
 from grigri.operations.networking.firewalls import subnets_changed
 from grigri.operations.relations.membership import readdress
 from grigri.operations.removal.removal import delete_unit, leave_forced_relations
@@ -25,7 +25,6 @@ from grigri.wire.agent import (
     ReportBoot,
     ReportMachine,
     ReportUnits,
-    SendLogs,
     UnitProgress,
 )
 
@@ -96,12 +95,13 @@ def ask_units_to_report(model: ModelScope) -> None:
 
 @route(access="agent", writes=True)
 def report_units(model: AgentScope, request: ReportUnits) -> None:
+    units = model.find(Unit, machine=model.caller.id)
     if request.records:
-        send_logs(model, SendLogs(request.records))
+        store_logs(model, request.records, (unit.name for unit in units))
     changed: dict[str, dict[str, Any]] = {}
     statuses: list[tuple[str, Status]] = []
     forced = []
-    for unit in model.find(Unit, machine=model.caller.id):
+    for unit in units:
         if (progress := request.units.get(unit.name)) is None:
             continue
         if model.record.restored and not model.record.restored <= progress.seen <= model.revision:

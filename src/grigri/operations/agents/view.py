@@ -49,14 +49,12 @@ def watch(model: AgentScope, request: Watch) -> View | KeepWaiting[View]:
     # An agent that has outlived a restore starts afresh.
     since = request.since if model.record.restored <= request.since <= model.revision else 0
     # Ordered here: SQLite would rather read all the model's rows in order than sort a machine's.
-    units = sorted(model.pluck(Unit, lambda u: (u.created, u.name, u.due), machine=machine.id))
-    last_change = max((due for *_, due in units), default=0)
+    units = sorted(model.find(Unit, machine=machine.id), key=attrgetter("created", "name"))
+    last_change = max((unit.due for unit in units), default=0)
     is_due = not since or max(last_change, machine.due) > since
     if request.agent_digest != model.context.agent_digest:
         since = 0  # Another release's agent would take what news leaves out for gone.
-    found = model.find(Unit, machine=machine.id) if last_change > since else []
-    changed = [unit for unit in found if unit.due > since]
-    changed.sort(key=attrgetter("created", "name"))
+    changed = [unit for unit in units if unit.due > since]
     tasks = dict(
         model.pluck(Task, lambda t: (t.id, t.status), machine=machine.id, status=UNFINISHED)
     )
@@ -81,7 +79,7 @@ def watch(model: AgentScope, request: Watch) -> View | KeepWaiting[View]:
             machine.power == "halting",
         ),
         agent_digest=model.context.agent_digest,
-        unit_names=tuple(name for _, name, _ in units),
+        unit_names=tuple(unit.name for unit in units),
         units=units_news,
         tasks=tuple(_task_view(model, number) for number in sorted(tasks.keys() - known)),
         unchanged_tasks=tuple(sorted(known)),

@@ -1,7 +1,7 @@
 """The model's log, which keeps its newest `model-logs-size` and takes each machine's at a rate."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import accumulate, count
 from typing import Any
@@ -33,15 +33,18 @@ _MAX_FILTERS = 100
 
 @route(access="agent", writes=True)
 def send_logs(model: AgentScope, request: SendLogs) -> None:
-    if len(request.records) > MAX_LOG_BATCH:
+    store_logs(model, request.records, model.pluck(Unit, lambda u: u.name, machine=model.caller.id))
+
+
+def store_logs(model: AgentScope, sent: list[LogRecord], own_units: Iterable[str]) -> None:
+    if len(sent) > MAX_LOG_BATCH:
         raise Invalid(f"a batch holds at most {MAX_LOG_BATCH} log records")
-    machine = machine_tag(model.caller.id)
-    units = set(map(unit_tag, model.pluck(Unit, lambda u: u.name, machine=model.caller.id)))
+    machine, units = machine_tag(model.caller.id), set(map(unit_tag, own_units))
     config = controller_config(model)
-    allowed = _allow(model, request.records, config["agent-log-rate"])
+    allowed = _allow(model, sent, config["agent-log-rate"])
     # No agent may speak for another's unit. The last words of its own dropped ones land here too.
     records = [r if r.entity in units else replace(r, entity=machine) for r in allowed]
-    if len(allowed) < len(request.records) and _should_warn_of_loss(model):
+    if len(allowed) < len(sent) and _should_warn_of_loss(model):
         loss = "dropping log records that come faster than agent-log-rate; /var/log/juju has them"
         records.append(LogRecord(model.now, machine, "WARNING", "grigri", loss))
     if records:
