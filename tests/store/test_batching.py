@@ -56,6 +56,8 @@ def one_step(model, chance):
         lambda: model.find(Unit, columns(Unit).sequence > number),
         lambda: model.find(Mark, unit=units),
         lambda: model.find(Mark, unit=unit, changed=Above(number)),
+        lambda: model.pluck(Unit, lambda u: u.settled, machine=machine, sequence=Above(number)),
+        lambda: model.pluck(Unit, lambda u: u.settled, created=Above(0)),
         lambda: model.pluck(Unit, lambda u: (u.sequence, u.due), machine=machine),
         lambda: model.pluck(Mark, lambda m: m.changed, kind="secret"),
         lambda: model.count(Mark, changed=number),

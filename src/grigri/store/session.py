@@ -81,13 +81,17 @@ class Session:
 
     def select(self, statement: Statement, values: Values) -> list[Any]:
         """The rows for a statement that is kept, and so need be compiled only once."""
-        prepared = prepare(statement, self._database, self._key)
-        arguments = prepared.arguments(values)
-        if self.query_cache is None or list in map(type, arguments):  # An array has no hash.
-            return self._rows(prepared, arguments)
-        if (rows := self.query_cache.get((prepared, arguments))) is None:
-            rows = self.query_cache[prepared, arguments] = self._rows(prepared, arguments)
-        return rows.copy()
+        self.flush()
+        return self._select(statement, values)
+
+    def select_by(self, kind: type, names: tuple[str, ...], filters: Values) -> list[Any]:
+        """Those columns of the rows that keyword filters choose, which a batch shares."""
+        if batch := self.batch:
+            if (rows := batch.cache.select(kind, names, filters, self._fetch)) is not None:
+                return rows
+            if batch.writes.would_change(kind, names):
+                self.flush()
+        return self._fetch(kind, names, filters)
 
     def change(
         self, statement: Statement, *rows: Values, written: Sequence[str] | None = None
@@ -112,6 +116,21 @@ class Session:
         self.query_stats.statements += 1
         self.query_stats.rows += len(rows) if result.returns_rows else result.rowcount
         return rows
+
+    def _fetch(self, kind: type, names: tuple[str, ...], filters: Values) -> list[Any]:
+        if self.batch and self.batch.writes.would_change(kind, filters):
+            self.flush()
+        shape, values = sql.bind(filters)
+        return self._select(sql.select(kind, names, shape), values)
+
+    def _select(self, statement: Statement, values: Values) -> list[Any]:
+        prepared = prepare(statement, self._database, self._key)
+        arguments = prepared.arguments(values)
+        if self.query_cache is None or list in map(type, arguments):  # An array has no hash.
+            return self._rows(prepared, arguments)
+        if (rows := self.query_cache.get((prepared, arguments))) is None:
+            rows = self.query_cache[prepared, arguments] = self._rows(prepared, arguments)
+        return rows.copy()
 
     def _catch_up(self, statement: Statement) -> None:
         """The statement must see what the batch has written, and the batch what it writes."""
@@ -150,7 +169,6 @@ class Session:
 
     def _rows(self, prepared: Prepared, arguments: tuple[object, ...]) -> list[Any]:
         self._spend(1)
-        self.flush()
         rows = self._execute(self._cursor.execute, prepared, arguments, fetch=True)
         self.query_stats.rows += len(rows)
         return prepared.read(rows)

@@ -33,9 +33,9 @@ class Transaction:
     def get(self, kind: type[R], *key: object) -> R | None:
         stored = table_info(record := cast(type, kind))
         values = (*self._scope.values(), *key) if stored.in_model else key
-        if batch := self.session.batch:
+        if self.session.batch:
             filters = dict(zip(stored.whole_key, values, strict=True))
-            rows = batch.cache.select(record, stored.fields, filters, self._fetch)
+            rows = self.session.select_by(record, stored.fields, filters)
         else:
             query, names = sql.select_by_key(record)
             rows = self.session.select(query, dict(zip(names, values, strict=True)))
@@ -187,14 +187,7 @@ class Transaction:
     def _select(
         self, kind: type, names: tuple[str, ...], filters: Mapping[str, object]
     ) -> list[Any]:
-        filters = self._scoped(kind, filters)
-        if batch := self.session.batch:
-            return batch.cache.select(kind, names, filters, self._fetch)
-        return self._fetch(kind, names, filters)
-
-    def _fetch(self, kind: type, names: tuple[str, ...], scoped: Mapping[str, object]) -> list[Any]:
-        shape, values = sql.bind(scoped)
-        return self.session.select(sql.select(kind, names, shape), values)
+        return self.session.select_by(kind, names, self._scoped(kind, filters))
 
     def _rows(
         self, query: sa.Select[Any], conditions: Sequence[Condition], values: Mapping[str, object]

@@ -1,8 +1,8 @@
 """A batch: a unit of work for many requests, each of which sees what those before it wrote.
 
-Inserts, and updates by key, are held back until the session next runs any statement, or commits.
-So a constraint may fail at another request than the one that broke it. Whoever runs a batch must
-then run its requests one by one.
+Inserts, and updates by key, are held back until a statement depends on them, or the commit. So a
+constraint may fail at another request than the one that broke it. Whoever runs a batch must then
+run its requests one by one.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence

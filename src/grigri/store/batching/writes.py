@@ -19,6 +19,7 @@ class PendingWrites:
     def __init__(self) -> None:
         self._inserts: defaultdict[type, list[Mapping[str, Any]]] = defaultdict(list)
         self._updates: defaultdict[type, dict[Key, dict[str, Any]]] = defaultdict(dict)
+        self._updated_fields: defaultdict[type, set[str]] = defaultdict(set)
 
     def __bool__(self) -> bool:
         return bool(self._inserts or self._updates)
@@ -29,8 +30,13 @@ class PendingWrites:
     def update(self, kind: type, keys: Iterable[Key], changes: Mapping[str, Any]) -> None:
         """A row that is updated again, such as a counter, is still written once."""
         updates = self._updates[kind]
+        self._updated_fields[kind].update(changes)
         for key in keys:
             updates.setdefault(key, {}).update(changes)
+
+    def would_change(self, kind: type, fields: Iterable[str]) -> bool:
+        """Whether they add a row of that kind, or set one of those fields."""
+        return kind in self._inserts or not self._updated_fields[kind].isdisjoint(fields)
 
     def take(self) -> list[Write]:
         """In an order that foreign keys allow: a row is inserted before any that refers to it."""
@@ -39,6 +45,7 @@ class PendingWrites:
             writes += _by_fields(kind, updates)
         self._inserts.clear()
         self._updates.clear()
+        self._updated_fields.clear()
         return writes
 
 
