@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import accumulate, count
+from math import ceil
 from typing import Any
 
 import sqlalchemy as sa
@@ -29,6 +30,7 @@ _ROW_OVERHEAD = 100
 _MAX_NAME = 256
 _PAGE = 2000
 _MAX_FILTERS = 100
+_TRIM_STEPS = 512  # A full log loses this fraction of itself at a time.
 
 
 @route(access="agent", writes=True)
@@ -48,7 +50,7 @@ def store_logs(model: AgentScope, sent: list[LogRecord], own_units: Iterable[str
         loss = "dropping log records that come faster than agent-log-rate; /var/log/juju has them"
         records.append(LogRecord(model.now, machine, "WARNING", "grigri", loss))
     if records:
-        _trim(model, config, logged=_append(model, records))
+        _append(model, config, records)
 
 
 def write_log(
@@ -57,8 +59,8 @@ def write_log(
     """A line of the controller's. Every reader of the model sees it, so it holds no secret."""
     module, entity = f"grigri.{worker}", entity or f"controller-{model.context.node}"
     if is_kept(model.config["logging-config"], module, level):
-        logged = _append(model, [LogRecord(model.now, entity, level, module, message)])
-        _trim(model, controller_config(model), logged)
+        record = LogRecord(model.now, entity, level, module, message)
+        _append(model, controller_config(model), [record])
 
 
 def _allow(model: AgentScope, wanted: list[LogRecord], rate: int) -> list[LogRecord]:
@@ -85,8 +87,7 @@ def _should_warn_of_loss(model: AgentScope) -> bool:
     return is_due
 
 
-def _append(model: ModelScope, records: list[LogRecord]) -> int:
-    """Returns how many bytes the model has logged in all."""
+def _append(model: ModelScope, config: Mapping[str, Any], records: list[LogRecord]) -> None:
     kept = [_bounded(record) for record in records]
     sizes = [_size(record) for record in kept]
     numbers = count(model.next_number("log", len(kept), first=1))
@@ -98,7 +99,8 @@ def _append(model: ModelScope, records: list[LogRecord]) -> int:
             for r, n, at in zip(kept, numbers, positions, strict=False)
         ]
     )
-    return before + sum(sizes)
+    if (start := _start_of_log(config, before + sum(sizes))) > _start_of_log(config, before):
+        _trim(model, start)
 
 
 def _bounded(record: LogRecord) -> LogRecord:
@@ -116,14 +118,21 @@ def _size(record: LogRecord) -> int:
 
 def trim_log(model: ModelScope, config: Mapping[str, Any]) -> None:
     if logged := model.get(Counter, "log-bytes"):
-        _trim(model, config, logged.next)
+        _trim(model, _start_of_log(config, logged.next))
 
 
-def _trim(model: ModelScope, config: Mapping[str, Any], logged: int) -> None:
-    entry, surplus = columns(LogEntry), logged - size_in_bytes(config, "model-logs-size")
-    if surplus > 0:
+def _start_of_log(config: Mapping[str, Any], logged: int) -> int:
+    """The position from which entries are kept, once the model has logged so many bytes."""
+    size = size_in_bytes(config, "model-logs-size")
+    step = size // _TRIM_STEPS
+    return max(0, ceil((logged - size) / step) * step)
+
+
+def _trim(model: ModelScope, start: int) -> None:
+    entry = columns(LogEntry)
+    if start:
         # In the order of the key, this reads only the entries that are to go.
-        (oldest,) = model.find(LogEntry, entry.position >= surplus, order=[entry.id], limit=1)
+        (oldest,) = model.find(LogEntry, entry.position >= start, order=[entry.id], limit=1)
         model.delete_where(LogEntry, entry.id < oldest.id)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -249,14 +250,28 @@ def _needs_start(what: str, stopped: Machine) -> str:
 
 def _check_removals(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
     applications = {application_of(name) for name in names}
-    for name in model.pluck(Application, lambda a: a.name, life="dying"):
+    for name in _dying(model, columns(Application).name, names):
         if not names or name in names:
             found.pending.append(f"{name}: being removed")
-    for key in model.pluck(Relation, lambda r: r.key, life="dying"):
+    for key in _dying(model, columns(Relation)["key"], names):
         if not names or applications & {end.partition(":")[0] for end in key.split()}:
             found.pending.append(f"relation {key}: being removed")
     if model.record.life == "dying" and not names:
         found.pending.append(f"model {model.record.name}: being destroyed")
+
+
+def _dying(model: ModelScope, label: sa.Column[str], names: tuple[str, ...]) -> list[str]:
+    """If nothing is named, any of them will do, so no more are read than can be shown."""
+    query = _dying_query(label, None if names else _MAX_LINES)
+    return [each for (each,) in model.session.select(query, {"model": model.record.uuid})]
+
+
+@cache
+def _dying_query(label: sa.Column[str], limit: int | None) -> sa.Select[Any]:
+    own = label.table.c
+    return (
+        sa.select(label).where(own.model == sa.bindparam("model"), own.life == _DYING).limit(limit)
+    )
 
 
 def _check_firewalls(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
