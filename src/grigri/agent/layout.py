@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from grigri.domain.frozen import frozen
+from grigri.domain.managed_files import BOOT_LOCK
 from grigri.domain.names import machine_tag, unit_tag
 
 
@@ -10,6 +11,7 @@ class Layout:
     def __init__(self, root: Path, machine: str) -> None:
         tag = machine_tag(machine)
         self.root = root
+        self.boot_lock = root / BOOT_LOCK
         self.forgotten_units = root / "var/lib/juju/forgotten-units"
         self.agents = root / "var/lib/juju/agents"
         self.tools = root / "var/lib/juju/tools" / tag

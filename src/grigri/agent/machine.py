@@ -31,6 +31,7 @@ from grigri.agent.unit.worker import UnitWorker
 from grigri.agent.upgrade import Upgrader
 from grigri.domain.errors import GrigriError, Unauthenticated, Unsupported
 from grigri.durable import write_durably
+from grigri.file_locks import locked
 from grigri.retry import delays
 from grigri.wire.agent import Enrol, ReportMachine, Watch
 from grigri.wire.requests import MAX_WAIT
@@ -46,6 +47,8 @@ def serve(layout: Layout, boot: Credential) -> None:
     install_shim(layout, [*TOOLS, JUJU_EXEC])
     keys = AuthorizedKeys(layout)
     api, upgrader = _enrol(layout, boot, keys)
+    with locked(layout.boot_lock):
+        pass  # The system has started, so the machine may be said to have.
     api.call(facts := describe_machine())
     views = _views(layout, api, upgrader)
     services = upgrader.services = Services(layout, api, next(views))

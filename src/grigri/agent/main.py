@@ -46,16 +46,12 @@ def _run_machine(conf: Path) -> None:
     from grigri.agent.api.client import Credential
     from grigri.agent.layout import Layout
     from grigri.agent.machine import serve
-    from grigri.domain.managed_files import BOOT_LOCK
-    from grigri.file_locks import locked
     from grigri.wire.codec import decode
 
     gc.freeze()
     gc.enable()
     os.umask(0o022)
     try:
-        with locked(conf.parents[5] / BOOT_LOCK):  # after the imports, which need not wait
-            pass
         boot = decode(Credential, json.loads(conf.read_bytes()))
         serve(Layout(conf.parents[5], boot.machine), boot)
     except Unauthenticated:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 
 from grigri.domain.errors import Invalid, failing_to, quoted
+from grigri.domain.frozen import frozen
 from grigri.domain.network import Exposure
 
 
@@ -120,7 +121,7 @@ def ingress_rules(
     return rules
 
 
-@dataclass(frozen=True)
+@frozen
 class PortForward:
     local: int  # 0 for any that is free
     remote: int

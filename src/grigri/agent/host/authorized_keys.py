@@ -15,6 +15,7 @@ from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError
 from grigri.domain.ssh_keys import parse_authorized_keys, parse_key, parse_keys, with_own_lines
 from grigri.durable import write_durably
+from grigri.file_locks import locked
 from grigri.wire.ssh import ReportKeys
 
 _USER = "ubuntu"
@@ -36,10 +37,11 @@ class AuthorizedKeys:
         self.is_managed = layout.agents.is_relative_to("/var/lib/juju")
         self.written: str | None = None
         self._lock = threading.Lock()
+        self._boot_lock = layout.boot_lock  # A first boot adds the user.
 
     def write(self, wanted: str) -> str:
         """Returns why it could not, if so."""
-        with self._lock:
+        with self._lock, locked(self._boot_lock):
             try:
                 if self.is_managed and wanted != self.written:
                     _write_keys(parse_authorized_keys(wanted))

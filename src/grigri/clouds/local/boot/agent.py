@@ -17,8 +17,8 @@ from grigri.domain.names import machine_tag
 
 _OLDEST_PYTHON = (3, 10)
 
-# Only this first start is out of order. The agent waits for the lock before it does anything,
-# so by then its files are on disk and the system has started.
+# Only this first start is out of order. The agent waits for the lock before it reports the
+# machine or runs a hook, so by then its files are on disk and the system has started.
 _SCRIPT = """\
 umask 77
 exec 9>/{lock} && flock 9 || exit
