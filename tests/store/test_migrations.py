@@ -1,4 +1,6 @@
 import hashlib
+import subprocess
+import sys
 
 import pytest
 import sqlalchemy as sa
@@ -43,6 +45,27 @@ def test_a_new_database_is_one_that_alembic_knows_as_current(database):
     migrate(database)
     with database.read() as session:
         assert MigrationContext.configure(session.connection).get_current_revision() == HEAD
+
+
+def test_a_new_database_has_its_partial_indexes(database):
+    migrate(database)
+    declared = [index for table in metadata.sorted_tables for index in table.indexes]
+    with database.read() as session:
+        made = sa.inspect(session.connection).get_multi_indexes().values()
+        where = f"{session.connection.dialect.name}_where"
+    partial = {
+        index["name"]
+        for each in made
+        for index in each
+        if where in index.get("dialect_options", ())
+    }
+    assert partial == {index.name for index in declared if "where" in index.info} != set()
+
+
+def test_the_schema_is_declared_without_loading_postgresqls_dialect():
+    script = "import sys, grigri.store.migrations; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "sqlalchemy.dialects.postgresql" not in imported
 
 
 def test_a_newer_database_is_refused_untouched(database):

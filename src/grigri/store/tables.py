@@ -148,9 +148,8 @@ def table(
         return sa.ForeignKeyConstraint([*local, field], [*remote, target], ondelete=on_delete)
 
     def partial_index(label: str, index: str, sql: str) -> sa.Index:
-        where = sa.text(sql)
-        title = f"ix_{name}_{label}"
-        return sa.Index(title, *scope, *index.split(), sqlite_where=where, postgresql_where=where)
+        # `postgresql_where` here would import that dialect, of 2 MB, for SQLite too.
+        return sa.Index(f"ix_{name}_{label}", *scope, *index.split(), info={"where": sa.text(sql)})
 
     def declare(record: type[R]) -> type[R]:
         declared = fields(record)  # type: ignore[arg-type]

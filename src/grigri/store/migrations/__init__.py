@@ -116,6 +116,7 @@ def create(connection: sa.Connection, schema: str) -> None:
         for table in metadata.sorted_tables:
             connection.execute(sa.schema.CreateTable(table))
             for index in sorted(table.indexes, key=lambda each: str(each.name)):
+                index.dialect_options[connection.dialect.name]["where"] = index.info.get("where")
                 index.create(connection)
         _version.create(connection)
         connection.execute(_version.insert().values(version_num=HEAD))
