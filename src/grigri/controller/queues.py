@@ -23,7 +23,7 @@ _Outcome = tuple["asyncio.Future[Any]", object, BaseException | None]
 
 _THREADS = 4
 _BATCH_SIZE = 64
-_BATCH_SECONDS = 0.1  # of its own thread's time: to stop early wastes what was read ahead
+_BATCH_SECONDS = 0.2  # Few take as long, and to stop early wastes what was read ahead.
 _MAX_UNBATCHED = 4
 _YIELD_SECONDS = 0.02
 
@@ -112,10 +112,10 @@ class ModelQueues:
         is_whole = False
         try:
             with self._engine.batch(groups, writes=writes) as run:
-                end = time.thread_time() + _BATCH_SECONDS
+                end = time.monotonic() + _BATCH_SECONDS
                 for each in batch:
                     replies.append(run(each.work))
-                    if time.thread_time() > end or not self._may_batch.is_set():
+                    if time.monotonic() > end or not self._may_batch.is_set():
                         break
                 is_whole = True
         except Exception:
