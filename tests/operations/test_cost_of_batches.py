@@ -62,6 +62,7 @@ class Agents:
         state = HookWrites(state={"a": "b"})
         with asyncio.Runner() as self.loop:
             self.ask("start", lambda _: ReportMachine("host", DEFAULT_BASE, {}))
+            del self.costs["start"]  # It has an election, for which any unit may stand.
             self.watch("whole view")
             self.ask("status-set", lambda view: SetStatus(view.unit_names[0], "active"))
             self.ask("commit", lambda view: CommitHook(view.unit_names[0], 1, state))
@@ -94,12 +95,15 @@ def test_a_batch_reads_no_more_in_a_larger_model(tmp_path):
         def count():
             agents.meter["steps"] += 1
 
-        engine = world.database.engine
-        sa.event.listen(engine, "connect", lambda own, _: own.set_progress_handler(count, 10))
-        engine.dispose()
+        def meter(connection, _record):
+            connection.execute("SELECT * FROM models").fetchall()  # This loads the schema.
+            connection.set_progress_handler(count, 10)
+
+        sa.event.listen(world.database.engine, "connect", meter)
+        world.database.engine.dispose()
         costs = agents.live()
         world.database.close()
         return {name: each["steps"] for name, each in costs.items()}
 
-    small, large = steps(AGENTS), steps(10 * AGENTS)
-    assert all(large[name] < 1.3 * small[name] for name in small), (small, large)
+    small, large = steps(AGENTS), steps(5 * AGENTS)
+    assert all(large[name] < 1.2 * small[name] for name in small), (small, large)

@@ -70,6 +70,7 @@ class Session:
     @contextmanager
     def tentatively(self, budget: int) -> Iterator[None]:
         """All that the block writes is taken back. It must use only scopes that it has opened."""
+        assert self.batch is None, "its cache would keep what is taken back"
         before, steps = (self.journal, self.budget), len(self.before_commit)
         savepoint, self.budget = self.connection.begin_nested(), budget
         try:
