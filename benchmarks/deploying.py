@@ -106,6 +106,7 @@ def _beside_bare_sandboxes(count: int, runs: int) -> list[Series]:
             return interleaved(runs, trials)
         finally:
             cloud.clear()
+            shutil.rmtree(bare)  # Its socket's folder would keep the scratch folder from going.
 
 
 def _in_new_model(grigri: Grigri, units: int = 1) -> float:
