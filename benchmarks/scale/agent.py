@@ -47,6 +47,8 @@ from grigri.wire.status import LogRecord
 from grigri.wire.view import UnitView, View
 
 _LINES_IN_A_FLOOD = 100
+# Its watch is its heartbeat. After so many seconds of work, it takes any news that is waiting.
+_LONGEST_WITHOUT_WATCHING = 10
 
 
 class Agent:
@@ -71,12 +73,17 @@ class Agent:
     def run(self) -> None:
         self._enrol()
         threading.Thread(target=self._outbox.run, daemon=True).start()
+        behind: list[str] = []
         while True:
             if (news := self._api.watch(Watch.after(self.view, MAX_WAIT))) is None:
                 continue
             self.view = view = news.after(self.view)
-            for name in news.units:
-                self._catch_up(view, view.units[name])
+            behind = [name for name in dict.fromkeys([*behind, *news.units]) if name in view.units]
+            deadline = time.monotonic() + _LONGEST_WITHOUT_WATCHING
+            while behind:
+                self._catch_up(view, view.units[name := behind.pop(0)])
+                if time.monotonic() > deadline and self._due[name] > view.revision:
+                    break
 
     def flood(self) -> None:
         """Log, and change a status, as fast as the controller answers."""
