@@ -26,6 +26,7 @@ def test_two_maps_that_change_in_turn_agree_with_dictionaries(steps):
         maps[which] = new = updated(old, added, removed)
         plain[which] = after = {k: v for k, v in (before | added).items() if k not in removed}
         assert list(new.items()) == in_order(after) and len(new) == len(after)
+        assert new.to_dict() == after
         changed = {key for key in before | after if before.get(key) != after.get(key)}
         assert changed <= set(keys_to_compare(old, new)) <= {*added, *removed}
         expected = [(k, v) for k, v in in_order(plain[0]) if v != plain[1].get(k)]

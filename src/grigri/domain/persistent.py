@@ -57,7 +57,13 @@ class PersistentMap(Mapping[K, V]):
         return updated(self, changes)
 
     def __repr__(self) -> str:
-        return repr(dict(self))
+        return repr(self.to_dict())
+
+    def to_dict(self) -> dict[K, V]:
+        nodes = [self.root]
+        for _ in _SHIFTS:
+            nodes = [branch for node in nodes for branch in node.entries.values()]
+        return {key: value for leaf in nodes for (_, key), value in leaf.entries.items()}
 
 
 def persistent(mapping: Mapping[K, V]) -> PersistentMap[K, V]:

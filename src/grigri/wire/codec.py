@@ -22,7 +22,7 @@ def encode(value: object) -> bytes:
 
 
 def _plain(value: object) -> dict[Any, Any]:
-    return dict(value) if type(value) is PersistentMap else vars(value)
+    return value.to_dict() if type(value) is PersistentMap else vars(value)
 
 
 def decode(kind: type[T], data: Any) -> T:

@@ -27,24 +27,21 @@ def relation_news(
     model: ModelScope, unit: Unit, endpoints: Collection[str], since: int
 ) -> tuple[dict[int, RelationView], set[int]]:
     """Those of them that changed, and the ids of all that did, which it may see no longer."""
-    # Mostly none has. This names no unit, so a batch asks it once for all.
-    own = sorted({"", _principals(unit)})
-    if not model.exists(Side, application=unit.application, principals=own, changed=Above(since)):
-        return {}, set()
     sides = _changed_sides(model, unit, since + 1)
     return _views(model, unit, endpoints, sides, since + 1), {number for number, *_ in sides}
 
 
-def _principals(unit: Unit) -> str:
-    return application_of(unit.principal) if unit.principal else ""
-
-
 def _changed_sides(model: ModelScope, unit: Unit, first: int) -> list[Any]:
+    principals = application_of(unit.principal) if unit.principal else ""
+    # Mostly there is none. This names no unit, so a batch asks it once for all.
+    own = {"application": unit.application, "principals": sorted({"", principals})}
+    if not model.exists(Side, changed=Above(first - 1), **own):
+        return []
     values = {
         "model": model.record.uuid,
         "unit": unit.name,
         "application": unit.application,
-        "principals": _principals(unit),
+        "principals": principals,
         "first": first,
     }
     return sorted(model.session.select(_SIDES, values), key=lambda row: row[0])
