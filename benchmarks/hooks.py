@@ -51,17 +51,19 @@ esac
 
 
 def hook_tool() -> Iterator[Figure]:
-    commands = {
-        "/bin/true": "/bin/true",
-        "config-get, which the agent answers": "config-get word",
-        "status-set, which the controller commits": "status-set active turn-{}",
-    }
+    """`status-set` runs apart, as the controller's work would slow the command after it."""
     with _shell_charm("status-set active", {"config.yaml": _OPTION}) as grigri:
-        timing = shlex.join(["python3", "-c", _TIME_COMMANDS, *commands.values()])
-        turns = json.loads(grigri.shell("demo/0", timing))
-    true, local, committed = map(Series, commands, zip(*turns, strict=True))
-    yield Figure(local, true, "ms", times_at_most=3)
-    yield Figure(committed, true, "ms")
+
+        def timed(*commands: str) -> Iterator[tuple[float, ...]]:
+            timing = shlex.join(["python3", "-c", _TIME_COMMANDS, *commands])
+            return zip(*json.loads(grigri.shell("demo/0", timing)), strict=True)
+
+        local, true = timed("config-get word", "/bin/true")
+        [committed] = timed("status-set active turn-{}")
+    baseline = Series("/bin/true", true)
+    answered = Series("config-get, which the agent answers", local)
+    yield Figure(answered, baseline, "ms", times_at_most=3)
+    yield Figure(Series("status-set, which the controller commits", committed), baseline, "ms")
 
 
 def config_to_hook() -> Iterator[Figure]:

@@ -132,6 +132,8 @@ def test_a_command_on_a_machine_runs_as_ubuntu_if_ubuntu_can_sudo(cli):
     can_sudo = cli.shell("worker/0", "runuser -u ubuntu -- sudo -n whoami 2>&1; true") == "root\n"
     assert cli("exec", "--machine", "0", "whoami") == ("ubuntu\n" if can_sudo else "root\n")
     assert cli.shell("0", "whoami") == "root\n"
+    has, should_have = cli("exec", "--machine", "0", 'id -G; id -G "$USER"').splitlines()
+    assert not can_sudo or set(has.split()) == set(should_have.split())
 
 
 def test_without_dispatch_an_action_is_its_own_program(cli):

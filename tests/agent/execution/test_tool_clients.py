@@ -86,6 +86,11 @@ def test_a_call_over_pipes_starts_no_python(shared):
     assert results == {"stdout": "True\n", "return-code": 0}
 
 
+def test_a_tool_works_when_it_is_given_to_a_shell(shared):
+    script = "sh -e $(which is-leader) --format json"
+    assert shared.run("app/0", script).results == {"stdout": "true\n", "return-code": 0}
+
+
 def test_a_tool_works_in_another_pid_namespace(shared):
     script = "unshare -Urpf is-leader; unshare -Urpf --mount-proc is-leader"
     assert shared.run("app/0", script).results == {"stdout": "True\nTrue\n", "return-code": 0}

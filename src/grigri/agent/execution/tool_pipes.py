@@ -1,8 +1,9 @@
 """Hook tool calls over pipes, and their client in dash, which starts 20 times as fast as Python.
 
 dash has no sockets, but each here-document is a pipe, which another process can open in /proc. The
-client makes one for the reply and one for its input, and writes its process id to the agent's pipe.
-The agent reads the rest of the call from /proc, and replies with commands for the client to run.
+client makes one for the reply and one for its input, and writes its process id and its number of
+arguments to the agent's pipe. The agent reads the rest of the call from /proc, and replies with
+commands for the client to run.
 """
 
 import os
@@ -13,7 +14,7 @@ from grigri.agent.execution.processes import CONTEXT_VARIABLE
 from grigri.agent.tools.command import MAX_INPUT_BYTES, Invocation, Reply, check_input_size
 
 DASH = Path("/bin/dash")
-_PID_WIDTH = 8  # fixed, so that one read takes one call
+_WIDTH = 8  # of each of a call's two numbers; fixed, so that one read takes one call
 _CONTEXT_PREFIX = f"{CONTEXT_VARIABLE}=".encode()
 
 # It goes on only if the agent is alive, and each can find the other by its process id. It holds its
@@ -26,7 +27,8 @@ if [ -p /proc/self/fd/3 ] && [ /proc/self -ef /proc/$$ ] &&
     [ -O {socket} ] && [ {held_socket} -ef {socket} ]; then
     exec 3<>/proc/self/fd/3 4>/proc/self/fd/4
     trap '' PIPE
-    printf %{width}d $$ >{calls} && read -r _ <&3 && exec 3</proc/self/fd/3 && . /proc/self/fd/3
+    printf %{width}d%{width}d $$ $# >{calls} && read -r _ <&3 &&
+        exec 3</proc/self/fd/3 && . /proc/self/fd/3
     echo "ERROR cannot reach the machine's agent" >&2
     exit 1
 fi
@@ -53,23 +55,25 @@ class PipeListener:
             socket=shlex.quote(str(self._socket)),
             held_socket=f"{own}/{self._held_socket}",
             calls=f"{own}/{self._writer}",
-            width=_PID_WIDTH,
+            width=_WIDTH,
         )
 
     def accept(self) -> "PipeCall":
-        return PipeCall(os.read(self._calls, _PID_WIDTH))
+        return PipeCall(os.read(self._calls, 2 * _WIDTH))
 
 
 class PipeCall:
-    def __init__(self, pid: bytes) -> None:
-        self._pid = pid
+    def __init__(self, numbers: bytes) -> None:
+        self._numbers = numbers
         self._process = self._replies = -1
 
     def invocation(self) -> Invocation:
+        pid, count = map(int, self._numbers.split())
         # Through one descriptor, all is read from one process, even if another takes its id.
-        self._process = os.open(f"/proc/{int(self._pid)}", os.O_PATH)
-        shell, *argv = os.fsdecode(self._read("cmdline")).split("\0")[:-1] or [""]
-        if shell != str(DASH):
+        self._process = os.open(f"/proc/{pid}", os.O_PATH)
+        words = os.fsdecode(self._read("cmdline")).split("\0")[:-1]
+        has_pipe = os.readlink("fd/3", dir_fd=self._process).startswith("pipe:")
+        if not has_pipe or len(words) < count + 2:  # the shell's name and the script's
             raise EOFError
         self._replies = self._open("fd/3", os.O_WRONLY)
         self._send(b"\n")
@@ -77,7 +81,7 @@ class PipeCall:
         named = next((each for each in entries if each.startswith(_CONTEXT_PREFIX)), b"")
         context = os.fsdecode(named.removeprefix(_CONTEXT_PREFIX))
         folder = Path(os.readlink("cwd", dir_fd=self._process))
-        return Invocation(argv, context, folder, int(self._pid))
+        return Invocation(words[-count - 1 :], context, folder, pid)
 
     def stdin(self) -> bytes:
         end = os.urandom(16).hex().encode()  # Input without it was cut short by a kill.
