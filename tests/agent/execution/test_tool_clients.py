@@ -87,7 +87,7 @@ def test_a_call_over_pipes_starts_no_python(shared):
 
 
 def test_a_tool_works_when_it_is_given_to_a_shell(shared):
-    script = "sh -e $(which is-leader) --format json"
+    script = 'sh -e "$(which is-leader)" --format json'
     assert shared.run("app/0", script).results == {"stdout": "true\n", "return-code": 0}
 
 
