@@ -12,7 +12,6 @@ from benchmarks.frame import timed
 from benchmarks.scale.rig import Cost, Rig, running_rig, settle
 from grigri.client import Client, hosted
 from grigri.wire.applications import SetConfig
-from grigri.wire.requests import MAX_WAIT
 from tests.support.cli import PROGRAM
 
 Samples = dict[str, list[float]]
@@ -59,8 +58,8 @@ def _one_unit(rig: Rig, client: Client, units: int) -> Samples:
 
 
 def _idle(rig: Rig, client: Client, units: int) -> Samples:
-    """Each agent sends one heartbeat in this time."""
-    cost = rig.cost(partial(time.sleep, MAX_WAIT))
+    """For long enough to take in a poll of the cloud, and two or three heartbeats of each agent."""
+    cost = rig.cost(partial(time.sleep, 60))
     return {"idle": [100 * cost.cpu / cost.seconds]}
 
 

@@ -30,7 +30,6 @@ def ten_models(units: int = UNITS) -> Iterator[Figure]:
         assert rig.fleet.hooks_run("start") == units
         rig.deploy(clients[0], "one", [0])
         change = STEPS["one-unit"](rig, clients[0], units)["one-unit"]
-        idle = STEPS["idle"](rig, clients[0], units)["idle"]
         for client in clients:  # No agent has been lost, and status counts in the peak.
             machines = client.call(Status())["machines"].values()
             assert all(each["juju-status"]["current"] == "started" for each in machines)
@@ -42,7 +41,6 @@ def ten_models(units: int = UNITS) -> Iterator[Figure]:
         Series(f"the same with {_BASELINE_UNITS} units", small["one-unit"]),
         times_at_most=2,
     )
-    yield Figure(Series(f"controller's CPU, {agents:,} idle agents", idle), unit="%")
     yield Figure(Series("deploying them, a model at a time", [filling]))
 
 

@@ -9,7 +9,7 @@ from grigri.domain.passwords import hash_token
 from grigri.domain.spaces import check_addresses
 from grigri.domain.status import Status, clipped
 from grigri.operations.agents.leadership import heartbeat
-from grigri.operations.machines.launches import fail_machine
+from grigri.operations.machines.launches import cancel_boot_timeout, fail_machine
 from grigri.operations.models.logs import store_logs
 from grigri.operations.networking.firewalls import subnets_changed
 from grigri.operations.relations.membership import readdress
@@ -72,6 +72,7 @@ def report_machine(model: AgentScope, request: ReportMachine) -> None:
         boot_deadline=None,
     )
     units = model.find(Unit, machine=before.id)
+    cancel_boot_timeout(model, before)
     if before.boot not in ("", model.caller.boot):
         record_reboot(model, before, units, model.now - max(request.uptime, 0))
     heartbeat(model)
