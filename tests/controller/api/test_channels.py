@@ -87,8 +87,9 @@ def api(world, accepted, monkeypatch):
     address = f"127.0.0.1:{listener.getsockname()[1]}"
     thread = threading.Thread(target=asyncio.run, args=[serve(listener)])
     thread.start()
+    (stop,) = eventually(lambda: stops)
     yield ApiClient(Credential("0", agent_user(world.uuid, "0"), PASSWORD, (address,)))
-    eventually(lambda: stops)[0]()
+    stop()
     thread.join()
 
 
