@@ -27,7 +27,7 @@ from tests.support.postgresql import postgresql_server
 
 UNITS_ON_A_MACHINE = 5
 _CONTROLLER = "bench"
-_LONGEST_SETTLING = 600
+_LONGEST_SETTLING = 1200
 _CHARM = {
     "metadata.yaml": "name: demo\nsummary: Demo\ndescription: Demo\n",
     "config.yaml": "options: {word: {type: string, description: Any text}}\n",
