@@ -30,12 +30,12 @@ RECOGNISED = {
 @pytest.mark.parametrize("dispatch", RECOGNISED.values(), ids=RECOGNISED)
 def test_each_template_gives_the_process_that_it_gives_without_preloading(charm, dispatch):
     code = """
-import colorsys, os, sys
+import ctypes, os, sys
 variables = {name: value for name, value in os.environ.items() if name != "JUJU_CONTEXT_ID"}
 print(sys.argv, sys.path, sys.executable, sys.prefix, sys.flags, __file__, os.getcwd())
 print(sorted(variables.items()), open("/proc/self/cmdline").read())
 print([name for name in sys.modules if "grigri" in name], sorted(os.listdir("/proc/self/fd")))
-print("colorsys" in globals(), os.getpid() == os.getsid(0), repr(sys.stdin.read()))
+print(ctypes.CDLL(None).getpid() == os.getsid(0), repr(sys.stdin.read()))
 """
     charm.write(code, {"venv/bin/activate": ""}, dispatch)
     assert recognised_text(charm.folder / "dispatch") == dispatch

@@ -17,7 +17,7 @@ from grigri.agent.execution.processes import CONTEXT_VARIABLE, kill_context
 from grigri.agent.preloading.dispatch import with_python_path
 
 _FOLDER = "../preload"  # from the charm's
-_MODULES = ("__init__", "imports", "plan", "server", "watcher")
+_MODULES = ("__init__", "imports", "pages", "plan", "server", "watcher")
 _PADDING = {"GRIGRI_PADDING": " " * 16384}
 _MAX_PACKET_BYTES = 4096
 _IMPORT_SECONDS = 60

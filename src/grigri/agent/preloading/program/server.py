@@ -15,6 +15,7 @@ import sys
 from array import array
 
 from .imports import Unfit, preload
+from .pages import copy_pages
 from .plan import Plan
 from .watcher import Watcher
 
@@ -37,6 +38,7 @@ def serve() -> None:
         # And a hook without a plan has made one, for a new server to carry out.
         if _report_end(pid, agent) or plan is None:
             os._exit(0)
+    copy_pages(until_readable=agent.fileno())
     variables, streams = _receive(agent)
     if os.getppid() != server or (plan and not plan.is_current()):
         os._exit(1)
