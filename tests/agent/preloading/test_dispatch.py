@@ -7,6 +7,7 @@ from grigri.agent.preloading import program
 from grigri.agent.preloading.dispatch import recognised_text
 from tests.agent.preloading.charms import (
     CHARM_PLUGIN,
+    PYTHON_FOLDER,
     SAYS_PRELOADED,
     VENV_PLUGINS,
     built_by_grigri,
@@ -37,7 +38,9 @@ print(sorted(variables.items()), open("/proc/self/cmdline").read())
 print([name for name in sys.modules if "grigri" in name], sorted(os.listdir("/proc/self/fd")))
 print(ctypes.CDLL(None).getpid() == os.getsid(0), repr(sys.stdin.read()))
 """
-    charm.write(code, {"venv/bin/activate": ""}, dispatch)
+    charm.write(
+        code, {"venv/bin/activate": "", "venv/pyvenv.cfg": f"home = {PYTHON_FOLDER}\n"}, dispatch
+    )
     assert recognised_text(charm.folder / "dispatch") == dispatch
     expected = charm.run(preload=False)
     assert expected.code == 0

@@ -1,9 +1,13 @@
 """Which modules are preloaded, and until when."""
 
+import shutil
+import sys
+import sysconfig
+
 import pytest
 
 from tests.agent.preloading.charms import NOTES_IMPORTER as NOTES
-from tests.agent.preloading.charms import PYTHON_FOLDER, SAYS_PRELOADED
+from tests.agent.preloading.charms import PYTHON_FOLDER, SAYS_PRELOADED, UNIT
 
 
 def test_dependencies_are_preloaded_and_the_charms_own_code_never_is(charm):
@@ -141,3 +145,49 @@ def test_a_charm_with_its_own_sitecustomize_runs_as_it_would_have(charm):
     charm.write(f"import plain{SAYS_PRELOADED}", files)
     assert [charm.run() for _ in range(3)] == [(0, "first\n\n", "")] * 3
     assert "the charm has its own sitecustomize" in charm.log
+
+
+def test_a_hook_runs_once_after_the_program_was_deleted(charm):
+    charm.write("print('ran', file=open('runs', 'a'))")
+    charm.run()
+    shutil.rmtree(charm.folder.parent / "preload")
+    charm.run()
+    assert (charm.folder / "runs").read_text() == "ran\n" * 2
+
+
+OPS_CHARM = """
+import sys
+loaded = []
+sys.addaudithook(lambda event, about: event == "import" and loaded.append(about[0]))
+import boto3, ops
+from cryptography import x509
+class Charm(ops.CharmBase):
+    def __init__(self, framework):
+        super().__init__(framework)
+        framework.observe(self.on.start, self.start)
+    def start(self, event):
+        print("handler", len(loaded))
+ops.main(Charm)
+"""
+
+
+@pytest.mark.slow
+def test_an_ops_hook_imports_nothing_and_its_legacy_hook_runs_once(charm):
+    legacy = "#!/bin/sh\necho legacy; exec ./dispatch"
+    charm.write(OPS_CHARM, {"metadata.yaml": "name: app", "hooks/start": legacy})
+    (charm.folder / "hooks/start").chmod(0o755)
+    (charm.folder / "venv").symlink_to(sysconfig.get_path("purelib"))
+    (tools := charm.folder.parent / "bin").mkdir()
+    (tools / "python3").symlink_to(sys._base_executable)
+    for name, text in {"juju-log": "", "is-leader": "echo false"}.items():
+        (tools / name).write_text(f"#!/bin/sh\n{text}")
+        (tools / name).chmod(0o755)
+    variables = {
+        "JUJU_UNIT_NAME": UNIT,
+        "JUJU_VERSION": "3.6.0",
+        "JUJU_CHARM_DIR": str(charm.folder),
+    }
+    watched, preloaded = (charm.run(**variables) for _ in range(2))
+    assert watched.code == 0, watched
+    assert int(watched.stdout.removeprefix("legacy\nhandler")) > 100
+    assert preloaded == (0, "legacy\nhandler 0\n", watched.stderr)

@@ -31,6 +31,11 @@ def install_program(charm: Path) -> None:
         path.write_bytes(pkgutil.get_data(__package__, f"program/{path.name}") or b"")
 
 
+def has_program(charm: Path) -> bool:
+    """Without it, a server would run the charm outside any hook."""
+    return (charm / _FOLDER / "sitecustomize.py").exists()
+
+
 def shared_variables(environment: dict[str, str]) -> dict[str, str]:
     """Those that a server starts with. It gets the others with each hook."""
     return {name: value for name, value in environment.items() if not name.startswith("JUJU_")}

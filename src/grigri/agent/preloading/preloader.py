@@ -9,7 +9,12 @@ from pathlib import Path
 
 from grigri.agent.execution.processes import Child, Subprocess, spawn
 from grigri.agent.preloading.dispatch import recognised_text
-from grigri.agent.preloading.fork_server import ForkServer, install_program, shared_variables
+from grigri.agent.preloading.fork_server import (
+    ForkServer,
+    has_program,
+    install_program,
+    shared_variables,
+)
 from grigri.agent.services import Services
 from grigri.domain.names import unit_tag
 
@@ -44,7 +49,7 @@ class Preloader:
         if text is None:
             self._log("it does not apply, as dispatch is not one that charmcraft or grigri writes")
             return None
-        if not self._is_installed:
+        if not (self._is_installed and has_program(self._dispatch.parent)):
             install_program(self._dispatch.parent)
             self._is_installed = True
         server = self._server = ForkServer(self._dispatch, text, variables)

@@ -4,8 +4,9 @@ A module is preloaded only if importing it would do the same in any hook. So it 
 own, it reads nothing that varies between hooks, it has no effect outside the process, and all that
 it imports is like that too. The standard library is trusted to survive a fork.
 
-The watch ends when the process changes its environment, folder or `sys.path`, or the charm runs a
-program, as later imports may depend on that. `ops.main` does so before any handler runs.
+The watch ends when the process changes its environment, folder or `sys.path`, or the charm filters
+warnings or runs a program, as later imports may depend on that. `ops.main` ends it before any
+handler runs.
 """
 
 # ruff: noqa: PTH109, PTH118, PTH120, PTH123
@@ -45,8 +46,7 @@ _HARMLESS = {
 }
 _OPENINGS = {"open", "os.listdir", "os.scandir"}
 _CHANGES_PROCESS = {"putenv", "unsetenv", "chdir", "fchdir", "umask", "setuid", "seteuid"}
-# The charm may be installing a package, or filtering its warnings.
-_PREPARES_IMPORTS = {"subprocess.Popen", "os.system", "_filters_mutated"}
+_MAY_INSTALL = {"subprocess.Popen", "os.system"}
 
 _IMPORTLIB, _OS = vars(sys.modules["_frozen_importlib"]), vars(os)
 _IMPORT = _IMPORTLIB["_find_and_load"].__code__
@@ -60,6 +60,7 @@ class Watcher:
         self._charm = os.getcwd() + os.sep
         self._plan = Plan()
         self._importing: list[str] = []  # the innermost is last
+        self._filters = _warning_filters()  # as the last import left them
         self._is_watching = False
 
     def await_script(self, frame: FrameType, event: str, _argument: object) -> None:
@@ -77,6 +78,8 @@ class Watcher:
         try:
             if event == "c_call":
                 self._note_call(frame, function.__qualname__)
+            elif event.startswith("c_"):
+                return
             elif frame.f_globals is _IMPORTLIB and frame.f_code is _IMPORT:
                 self._follow_import(frame, event)
             elif frame.f_globals is _OS:
@@ -97,7 +100,7 @@ class Watcher:
             self._finish()
 
     def _note_call(self, frame: FrameType | None, name: str) -> None:
-        if name in _CHANGES_PROCESS or (name in _PREPARES_IMPORTS and self._is_charm_running()):
+        if name in _CHANGES_PROCESS or (name in _MAY_INSTALL and self._is_charm_running()):
             self._finish()
         elif name in _REASONS:
             self._blame(frame, _REASONS[name])
@@ -119,10 +122,13 @@ class Watcher:
     def _follow_import(self, frame: FrameType, event: str) -> None:
         if sys.path != self._plan.path:
             self._finish()
-        elif event == "call":
-            self._importing.append(frame.f_locals["name"])
         elif event == "return":
             self._note_import(self._importing.pop())
+            self._filters = _warning_filters()
+        elif self._filters != _warning_filters() and self._is_charm_running():
+            self._finish()
+        else:
+            self._importing.append(frame.f_locals["name"])
 
     def _note_import(self, name: str) -> None:
         if name not in sys.modules:
@@ -180,6 +186,10 @@ def _attribute(module: str, name: str) -> Any:
         return object.__getattribute__(sys.modules.get(module), name)
     except AttributeError:
         return None
+
+
+def _warning_filters() -> list[object]:
+    return list(_attribute("warnings", "filters") or ())
 
 
 def _is_standard(module: str) -> bool:
