@@ -1,7 +1,6 @@
 """A Python charm in a folder, whose hooks run with or without the real preloader."""
 
 import os
-import sys
 from collections import namedtuple
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +17,7 @@ from tests.support.charm_files import write_folder
 
 UNIT = "app/0"
 # To try another release of Python, name its folder of programs here.
-PYTHON_FOLDER = os.environ.get("TEST_CHARM_PYTHON", str(Path(sys._base_executable).parent))
+PYTHON_FOLDER = os.environ.get("TEST_CHARM_PYTHON", "/usr/bin")
 
 # As charmcraft writes them for its `charm` plugin, and for the others.
 CHARM_PLUGIN = """\

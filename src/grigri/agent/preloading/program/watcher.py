@@ -60,13 +60,13 @@ class Watcher:
         self._charm = os.getcwd() + os.sep
         self._plan = Plan()
         self._importing: list[str] = []  # the innermost is last
-        self._filters = _warning_filters()  # as the last import left them
+        self._filters: list[object] = []  # of warnings, as the last import left them
         self._is_watching = False
 
     def await_script(self, frame: FrameType, event: str, _argument: object) -> None:
         """The profile function, until Python has started up."""
         if event == "call" and frame.f_globals.get("__name__") == "__main__":
-            self._plan.path = list(sys.path)
+            self._plan.path, self._filters = list(sys.path), _warning_filters()
             for path in _places_of_python():
                 self._plan.depend_on(path)
             self._is_watching = True
@@ -201,7 +201,7 @@ def _places_of_python() -> list[str]:
     """What decides which Python runs the charm, and what it finds."""
     return [
         *("dispatch", sys.argv[0], sys.executable, "venv/pyvenv.cfg", "/etc/localtime"),
-        *(os.path.join(folder, "python3") for folder in os.get_exec_path()),
+        *(os.path.join(folder, "python3") for folder in os.environ["PATH"].split(":")),
         *sys.path,
         *site.getsitepackages(),
         site.getusersitepackages(),
