@@ -62,4 +62,4 @@ def _stamp(path: str) -> object:
             return set(os.listdir(path)) - {"__pycache__"}
     except OSError:
         return None
-    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+    return found.st_ino, found.st_size, found.st_mtime_ns
