@@ -6,8 +6,9 @@ Unknown keys are dropped and missing ones take their defaults, so versions can d
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import fields, is_dataclass
-from functools import cache
+from dataclasses import fields
+from functools import cache, partial
+from inspect import getattr_static
 from types import UnionType
 from typing import Any, TypeVar, Union, cast, get_args, get_origin
 
@@ -32,25 +33,32 @@ def decode(kind: type[T], data: Any) -> T:
 
 @cache
 def _decoder(kind: Any) -> _Decoder:
-    """That of a container's items waits for the first, as making it completes their class."""
     origin, arguments = get_origin(kind), get_args(kind)
-    if is_dataclass(kind) and isinstance(kind, type):
-        parts = {field.name: _decoder(cast(Any, field.type)) for field in fields(kind)}
-        return lambda data: kind(**{k: parts[k](v) for k, v in data.items() if k in parts})
+    # `is_dataclass` would compile a `@frozen` class, though no value of it may ever arrive.
+    if origin is None and getattr_static(kind, "__dataclass_fields__", None) is not None:
+        return partial(_decode_dataclass, kind)
     if origin in (list, tuple):
-        return lambda data: origin(map(_decoder(arguments[0]), data) if data else ())
+        item = _decoder(arguments[0])
+        return lambda data: origin(map(item, data))
     if origin is dict:
-        return lambda data: _decode_mapping(arguments[0], arguments[1], data) if data else {}
+        key, item = (int if arguments[0] is int else str), _decoder(arguments[1])
+        return lambda data: {key(k): item(v) for k, v in data.items()}
     if origin is Mapping:
         items = _decoder(cast(Any, dict)[arguments])
         return lambda data: persistent(items(data))
     if origin in (Union, UnionType):
         present = [argument for argument in arguments if argument is not type(None)]
         if len(present) == 1:
-            return lambda data: None if data is None else _decoder(present[0])(data)
+            item = _decoder(present[0])
+            return lambda data: None if data is None else item(data)
     return lambda data: data
 
 
-def _decode_mapping(key_kind: Any, item_kind: Any, data: Any) -> dict[Any, Any]:
-    key, item = (int if key_kind is int else str), _decoder(item_kind)
-    return {key(k): item(v) for k, v in data.items()}
+def _decode_dataclass(kind: Any, data: Any) -> Any:
+    parts = _field_decoders(kind)
+    return kind(**{k: parts[k](v) for k, v in data.items() if k in parts})
+
+
+@cache
+def _field_decoders(kind: Any) -> dict[str, _Decoder]:
+    return {field.name: _decoder(cast(Any, field.type)) for field in fields(kind)}
