@@ -1,6 +1,8 @@
+import _json
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -17,10 +19,17 @@ VALUES = [
 
 
 @pytest.mark.parametrize("value", VALUES, ids=ascii)
-def test_it_writes_and_reads_as_json_does(value):
+def test_it_writes_and_reads_as_json_does_without_importing_it(value, monkeypatch):
+    monkeypatch.setitem(sys.modules, "json", None)
     text = plain_json.dumps(value)
     assert text == json.dumps(value, separators=(",", ":"))
     assert plain_json.loads(text.encode()) == json.loads(text)
+
+
+@pytest.mark.parametrize("function", ["make_encoder", "make_scanner"])
+def test_a_python_whose_private_functions_differ_costs_only_speed(function, monkeypatch):
+    monkeypatch.setattr(plain_json, "_json", SimpleNamespace(**vars(_json) | {function: None}))
+    assert plain_json.dumps(plain_json.loads(b'{"a": [1, null]}')) == '{"a":[1,null]}'
 
 
 def test_white_space_and_utf8_are_read():
@@ -28,7 +37,7 @@ def test_white_space_and_utf8_are_read():
 
 
 def test_what_is_not_json_is_not_written():
-    with pytest.raises(TypeError, match="a set"):
+    with pytest.raises(TypeError, match="type set"):
         plain_json.dumps([{1}])
 
 

@@ -1,15 +1,16 @@
 """`json.loads` and a compact `json.dumps`, by the C functions behind them.
 
-Importing `json` imports `re`, which takes longer than all the rest that `status` does.
+Importing `json` imports `re`, which takes longer than all the rest that `status` does. Those
+functions are private to Python, so at any failure `json` takes over: it copes, or says why not.
 """
 
 from __future__ import annotations
 
-from _json import encode_basestring_ascii, make_encoder, make_scanner
+import _json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NoReturn
+    from typing import Any
 
 
 class _Defaults:
@@ -24,20 +25,32 @@ class _Defaults:
 def loads(data: bytes) -> Any:
     try:
         text = data.decode()
-        value, end = make_scanner(_Defaults)(text, 0)  # type: ignore[arg-type]
+        value, end = _json.make_scanner(_Defaults)(text, 0)  # type: ignore[arg-type]
         if end == len(text):
             return value
-    except (ValueError, StopIteration, SystemError):  # The last, if `json` is not imported yet.
+    except Exception:
         pass
-    import json  # It allows white space around the value, and says what is wrong.
+    import json
 
     return json.loads(data)
 
 
 def dumps(value: object) -> str:
-    encode = make_encoder({}, _refuse, encode_basestring_ascii, None, ":", ",", False, False, True)
-    return "".join(encode(value, 0))
+    try:
+        encode = _json.make_encoder(
+            markers={},
+            default=None,  # type: ignore[arg-type]
+            encoder=_json.encode_basestring_ascii,
+            indent=None,
+            key_separator=":",
+            item_separator=",",
+            sort_keys=False,
+            skipkeys=False,
+            allow_nan=True,
+        )
+        return "".join(encode(value, 0))
+    except Exception:
+        pass
+    import json
 
-
-def _refuse(value: object) -> NoReturn:
-    raise TypeError(f"a {type(value).__name__} cannot be written as JSON")
+    return json.dumps(value, separators=(",", ":"))
