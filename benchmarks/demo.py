@@ -44,12 +44,12 @@ def _fresh_clone() -> Iterator[_Clone]:
 
 def demo() -> Iterator[Figure]:
     """No run is left out for warming caches, as a newcomer's are cold."""
-    made, installed = zip(*[(_make_demo(), _pip_install()) for _ in range(_RUNS)], strict=True)
-    yield Figure(
-        Series("make demo in a fresh clone, until it has fetched its page", made),
-        Series("pip install . in a new environment", installed),
-        times_at_most=1,
-    )
+    turns = [(_make_demo(), *_pip_install()) for _ in range(_RUNS)]
+    made, with_venv, pip_alone = zip(*turns, strict=True)
+    subject = Series("make demo in a fresh clone, until it has fetched its page", made)
+    # The goal's baseline makes its environment, as `make demo` must.
+    yield Figure(subject, Series("python -m venv, then pip install .", with_venv), times_at_most=1)
+    yield Figure(subject, Series("that pip install . alone", pip_alone))
 
 
 def _make_demo() -> float:
@@ -60,7 +60,9 @@ def _make_demo() -> float:
             clone.run("make", "demo-clean")
 
 
-def _pip_install() -> float:
+def _pip_install() -> tuple[float, float]:
+    """The seconds with the making of its environment, and without."""
     with _fresh_clone() as clone:
-        seconds = timed(lambda: clone.run(_PYTHON, "-m", "venv", ".venv"))
-        return seconds + timed(lambda: clone.run(".venv/bin/pip", "install", "."))
+        making = timed(lambda: clone.run(_PYTHON, "-m", "venv", ".venv"))
+        installing = timed(lambda: clone.run(".venv/bin/pip", "install", "."))
+    return making + installing, installing

@@ -1,4 +1,7 @@
-"""grigri as the README installs it. The development environment's .pth files slow every start."""
+"""grigri as the README installs it, and with the bytecode that its first use would leave.
+
+The development environment's .pth files slow every start.
+"""
 
 import os
 import subprocess
