@@ -1,4 +1,8 @@
-"""Importing the agent's modules from its zipapp."""
+"""Importing the agent's modules from its zipapp, each of them once.
+
+To learn a module's file name, zipimport unmarshals it, or on another Python compiles it. It then
+does so again to run it.
+"""
 
 import sys
 from zipimport import zipimporter
@@ -6,7 +10,6 @@ from zipimport import zipimporter
 
 class _Importer(zipimporter):
     def get_filename(self, fullname: str) -> str:
-        """zipimport's own loads or compiles the whole module for this, and then again to run it."""
         stem = f"{self.archive}/{self.prefix}{fullname.rpartition('.')[2]}"
         return f"{stem}/__init__.py" if self.is_package(fullname) else f"{stem}.py"
 

@@ -48,7 +48,7 @@ def serve(layout: Layout, boot: Credential) -> None:
     keys = AuthorizedKeys(layout)
     api, upgrader = _enrol(layout, boot, keys)
     with locked(layout.boot_lock):
-        pass  # The system has started, so the machine may be said to have.
+        pass  # A preinstalled agent starts before the system has. This waits for the system.
     api.call(facts := describe_machine())
     views = _views(layout, api, upgrader)
     services = upgrader.services = Services(layout, api, next(views))

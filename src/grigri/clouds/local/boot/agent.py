@@ -31,9 +31,12 @@ systemctl start basic.target
 
 def can_preinstall(root: Path, boot: Boot) -> bool:
     """Otherwise the boot script has commands to run first, or a Python to install or refuse."""
+    return bool(boot.software) and boot.is_self_contained and _can_run_agent(root)
+
+
+def _can_run_agent(root: Path) -> bool:
     python = named_python(root) if within(root, PYTHON).exists() else None
-    has_python = python and tuple(map(int, python.split("."))) >= _OLDEST_PYTHON
-    return bool(boot.software and boot.is_self_contained and has_python)
+    return python is not None and tuple(map(int, python.split("."))) >= _OLDEST_PYTHON
 
 
 def preinstall(layer: Layer, boot: Boot) -> str:
