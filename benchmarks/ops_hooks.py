@@ -39,7 +39,9 @@ _BARE_DISPATCHES = f"""
 export JUJU_RELATION=ring JUJU_RELATION_ID=$(relation-ids ring) JUJU_REMOTE_APP=chain
 export JUJU_HOOK_NAME=ring-relation-changed JUJU_DISPATCH_PATH=hooks/ring-relation-changed
 export PATH=/tmp/instant:${{PATH#*:}}
-for _ in $(seq 0 {_HOOKS_A_ROUND}); do ./dispatch || exit; done
+for _ in $(seq 0 {_HOOKS_A_ROUND}); do
+    ./dispatch 2> /tmp/errors || {{ cat /tmp/errors; exit 1; }}
+done
 """
 
 

@@ -36,7 +36,8 @@ if name == "actions/fail":
 
 
 def files(version):
-    package = f"version = {version}{NOTES_IMPORTER}"
+    """Python trusts cached bytecode if the source has the same size and second, so sizes differ."""
+    package = f"version = {'1' * version}{NOTES_IMPORTER}"
     return {"dispatch": built_by_grigri(), "src/charm.py": RECORDER, "venv/package.py": package}
 
 
