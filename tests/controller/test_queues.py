@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from functools import partial
 
 import sqlalchemy as sa
 
@@ -51,6 +52,21 @@ def test_writes_that_queued_up_share_a_commit_and_each_has_its_own_revision(worl
     assert len(commits) == 2
     assert revisions == list(range(revisions[0], revisions[0] + 5))
     assert spaces(world) == list("abcde")
+
+
+def test_work_that_nobody_waits_for_any_more_is_not_done(world):
+    async def run():
+        queues, busy, go = ModelQueues(world.engine), threading.Event(), threading.Event()
+        submit = partial(queues.run_batched, world.uuid, writes=True)
+        first = submit(lambda *_: busy.set() or go.wait(60))
+        await asyncio.to_thread(busy.wait, 60)
+        submit(add_space(world, "a")).cancel()
+        go.set()
+        await first
+        await submit(add_space(world, "b"))
+
+    asyncio.run(run())
+    assert spaces(world) == ["b"]
 
 
 def test_a_refusal_in_a_batch_undoes_only_its_own_work(world):

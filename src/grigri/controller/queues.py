@@ -59,6 +59,10 @@ class ModelQueues:
                 timer.cancel()
                 self._may_batch.set()
 
+    async def run_ahead(self, action: Callable[[], T]) -> T:
+        """For what is brief and urgent. It waits only for the batches that are under way or due."""
+        return await asyncio.wrap_future(self._threads.submit(action))
+
     def run_batched(
         self, model: str, work: Work, *, writes: bool, machine: str = "", unit: str = ""
     ) -> "asyncio.Future[Any]":
@@ -98,8 +102,11 @@ class ModelQueues:
     def _batch(self, queue: deque[_Queued], *, writes: bool) -> list[_Outcome]:
         """Serve the first of the queue, and take them out."""
         # A snapshot may serve only what was asked before it was taken.
-        first = [queue.popleft() for _ in range(min(len(queue), _BATCH_SIZE))]
-        outcomes = self._run_together(first, writes=writes)
+        first: list[_Queued] = []
+        while queue and len(first) < _BATCH_SIZE:
+            if not (queued := queue.popleft()).future.cancelled():
+                first.append(queued)
+        outcomes = self._run_together(first, writes=writes) if first else []
         queue.extendleft(reversed(first[len(outcomes) :]))
         return outcomes
 

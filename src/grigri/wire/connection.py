@@ -114,8 +114,12 @@ class Connection:
 
         Returns the socket, what is unread of it, and a function to call if its address fails.
         """
-        http, address = self._exchange("POST", path, [], 0, lambda _: None), self._address
-        self._http = None
+        try:
+            http = self._exchange("POST", path, [], 0, lambda _: None)
+        except Unavailable:
+            self._demote(self._address)  # Another node may have room.
+            raise
+        self._http, address = None, self._address
         return *http.detach(), lambda: self._demote(address)
 
     def close(self) -> None:

@@ -32,7 +32,8 @@ class SharedSocket:
     def shut_down(self) -> None:
         """That wakes any thread that waits for it, as closing it would not."""
         with self._lock, contextlib.suppress(OSError):
-            self._socket.shutdown(socket.SHUT_RDWR)
+            # An SSLSocket's own method also ends TLS, and later reads would give unchecked bytes.
+            socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
 
     def close(self) -> None:
         self._socket.close()

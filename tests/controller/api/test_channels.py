@@ -1,21 +1,24 @@
 """Agents' channels, between the real client and the real server."""
 
 import asyncio
-import math
 import socket
+import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from unittest.mock import Mock
 
 import pytest
 import uvicorn
+import uvloop
 
 from grigri.agent.api.channel import Channel
 from grigri.agent.api.client import ApiClient, Credential
 from grigri.controller.api import channels, heartbeats
 from grigri.controller.api.application import Api
 from grigri.controller.api.service import Service
+from grigri.controller.daemon.certificates import new_authority, new_server_identity
 from grigri.controller.daemon.server import HttpConnection
 from grigri.domain.errors import (
     Denied,
@@ -34,10 +37,12 @@ from grigri.wire import paths
 from grigri.wire.agent import Enrol, ReportRelease, Watch, agent_user
 from grigri.wire.applications import SetConfig
 from grigri.wire.codec import encode
-from grigri.wire.connection import Connection
-from grigri.wire.frames import MAX_FRAMED_BYTES, PING, Frame, FrameReader
+from grigri.wire.connection import SERVER_NAME
+from grigri.wire.frames import MAX_FRAMED_BYTES, MAX_OPEN_REQUESTS, PING, Frame, FrameReader
 from grigri.wire.hooks import CommitHook, HookWrites, ReadState
 from grigri.wire.machines import RemoveMachines
+from grigri.wire.shared_socket import SharedSocket
+from grigri.wire.why import Why
 from tests.support.waiting import eventually
 from tests.support.world import PLAIN, World
 
@@ -61,8 +66,19 @@ def accepted():
 
 
 @pytest.fixture
-def api(world, accepted, monkeypatch):
+def tls(tmp_path):
+    """A server's context, and its authority's certificate."""
+    ca_cert, ca_key = new_authority("uuid")
+    (identity := tmp_path / "identity").write_text(new_server_identity(ca_cert, ca_key))
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(identity)
+    return context, ca_cert
+
+
+@pytest.fixture
+def api(world, accepted, tls, monkeypatch):
     """The client of machine 0."""
+    context, ca_cert = tls
     monkeypatch.setattr(heartbeats, "GATHER_SECONDS", 0.001)
     stops = []
 
@@ -76,7 +92,8 @@ def api(world, accepted, monkeypatch):
         application = Api(Service(world.engine), owner_only=False).application()
         config = uvicorn.Config(application, log_config=None, lifespan="off", ws="none")
         state = uvicorn.server.ServerState()
-        with closing(await loop.create_server(lambda: Counted(config, state, {}), sock=listener)):
+        server = loop.create_server(lambda: Counted(config, state, {}), sock=listener, ssl=context)
+        with closing(await server):
             stops.append(lambda: loop.call_soon_threadsafe(stop.set))
             await stop.wait()
         for transport in accepted:
@@ -85,10 +102,10 @@ def api(world, accepted, monkeypatch):
     listener = socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     address = f"127.0.0.1:{listener.getsockname()[1]}"
-    thread = threading.Thread(target=asyncio.run, args=[serve(listener)])
+    thread = threading.Thread(target=uvloop.run, args=[serve(listener)])
     thread.start()
     (stop,) = eventually(lambda: stops)
-    yield ApiClient(Credential("0", agent_user(world.uuid, "0"), PASSWORD, (address,)))
+    yield ApiClient(Credential("0", agent_user(world.uuid, "0"), PASSWORD, (address,), ca_cert))
     stop()
     thread.join()
 
@@ -186,20 +203,103 @@ def test_only_an_enrolled_agent_may_open_a_channel(api, world):
         ("admin", world.registration.password, Denied),
     ):
         with pytest.raises(refusal):
-            Connection(api.addresses, user=user, password=password).hand_over(paths.AGENT_CHANNEL)
+            open_channel(ApiClient(replace(api.credential, user=user, password=password)))
 
 
-def test_agents_leave_the_last_open_files_to_others_and_the_log_says_so_once(
-    api, monkeypatch, caplog
+def test_agents_leave_the_last_open_files_to_others_and_status_says_so(
+    api, world, monkeypatch, caplog
 ):
-    monkeypatch.setattr(channels.resource, "getrlimit", lambda _kind: (4, 4))
-    monkeypatch.setattr(channels, "_COMPLAINT_SECONDS", math.inf)
-    for _ in range(2):
+    def refused():
         with pytest.raises(Unavailable, match="near its limit of 4 open files"):
             open_channel(api)
-    (record,) = caplog.records
-    assert "LimitNOFILE" in record.message
-    assert api.call(ReportRelease("0.0.0", "")).digest
+        return world.machine("0")["juju-status"]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(channels.resource, "getrlimit", lambda _kind: (4, 4))
+        assert refused()["current"] == "started"  # Another node may take it.
+        with world.engine.model(world.uuid, writes=True) as model:
+            expire_leases(model, ["0"])
+        for status in refused(), refused():
+            assert status["current"] == "down" and "LimitNOFILE" in status["message"]
+        (record,) = caplog.records
+        assert "LimitNOFILE" in record.message
+        explanation = str(world.call(Why()))
+        assert "LimitNOFILE" in explanation and "remove-machine" not in explanation
+        assert api.call(ReportRelease("0.0.0", "")).digest
+    watcher = Watcher(api)
+    eventually(lambda: (watcher.step(), last_heard(world))[1])
+    assert "message" not in world.machine("0")["juju-status"]
+
+
+def test_an_agent_that_one_node_has_no_room_for_tries_another(api, monkeypatch):
+    monkeypatch.setattr(channels.resource, "getrlimit", lambda _kind: (4, 4))
+    (full,) = api.addresses
+    api.learn(["127.0.0.1:1"])
+    with pytest.raises(Unavailable, match="open files"):
+        open_channel(api)
+    assert api.addresses[-1] == full
+
+
+def test_heartbeats_are_recorded_while_every_request_thread_waits(world, monkeypatch):
+    monkeypatch.setattr(heartbeats, "GATHER_SECONDS", 0.001)
+    world.now += 25
+
+    async def run():
+        loop, done = asyncio.get_running_loop(), threading.Event()
+        loop.set_default_executor(ThreadPoolExecutor(1))
+        loop.run_in_executor(None, done.wait)  # as one does for a cloud that does not answer
+        Service(world.engine).heartbeats.note(world.agent("0").caller)
+        try:
+            with ThreadPoolExecutor(1) as pool:
+                await loop.run_in_executor(pool, eventually, lambda: last_heard(world) == [now])
+        finally:
+            done.set()
+
+    now = world.now
+    asyncio.run(run())
+
+
+def test_a_poll_that_another_has_ended_is_sent_again(api, world):
+    watcher = Watcher(api)
+    assert watcher.step() is None
+    watcher = Watcher(api)
+    assert watcher.step() is None
+    world.call(SetConfig("plain", {"note": "news"}))
+    assert eventually(watcher.step).units["plain/0"].config["note"] == "news"
+
+
+def test_an_agent_that_comes_from_a_node_of_another_release_is_told_at_once(api):
+    view = api.call(Watch())
+    news = api.watch(Watch.after(replace(view, agent_digest="another"), 60))
+    assert news.whole and news.agent_digest == view.agent_digest
+
+
+def test_the_channel_of_an_agent_that_has_lost_its_access_is_closed(api, world, accepted):
+    sock, *_ = api.connect(api.addresses).hand_over(paths.AGENT_CHANNEL)
+    with world.engine.model(world.uuid, writes=True) as model:
+        model.update_where(Machine, {"password_hash": "another"}, id="0")
+    with sock:
+        sock.sendall(Frame(1, "watch").packed())
+        eventually(accepted[0].is_closing)
+
+
+def test_nothing_piles_up_for_an_agent_until_it_reads_again(api, accepted):
+    state = {"large": "x" * 8 * MAX_FRAMED_BYTES}
+    api.call(CommitHook("plain/0", 1, HookWrites(state=state)))
+    sock, *handed = api.connect(api.addresses).hand_over(paths.AGENT_CHANNEL)
+    transport, body = accepted[-1], encode(ReadState("plain/0"))
+
+    def unsent_after(*frames):
+        sock.sendall(b"".join(frame.packed() for frame in frames))
+        api.call(ReadState("plain/0"))  # It is served after those.
+        return transport.get_write_buffer_size()
+
+    eventually(lambda: unsent_after(*[Frame(99, "read-state", body)] * 8) > 2**20)
+    full = unsent_after()
+    unsent_after(*[Frame(99, "read-state", body)] * 20)
+    unsent_after(*[Frame(99, "unknown"), PING] * 2 * MAX_OPEN_REQUESTS)
+    assert unsent_after() <= full
+    assert Channel(sock, *handed).call("watch", b"{}", 60)["whole"]
 
 
 def test_a_bad_request_is_refused_and_the_channel_goes_on(api):
@@ -251,6 +351,19 @@ def test_a_controller_that_does_not_answer_a_ping_is_given_up_by_every_thread():
             channel.call("read-state", b"{}", BRIEF)
         assert isinstance(held.exception(60), Interrupted)
     on_lost.assert_called_once()
+
+
+def test_a_socket_that_is_shut_down_gives_nothing_that_did_not_come_through_tls(tls):
+    (server, ca_cert), client = tls, ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    client.load_verify_locations(cadata=ca_cert)
+    ours, theirs = socket.socketpair()
+    with ThreadPoolExecutor(1) as pool:
+        accepting = pool.submit(server.wrap_socket, theirs, server_side=True)
+        shared = SharedSocket(client.wrap_socket(ours, server_hostname=SERVER_NAME))
+    with accepting.result() as peer, closing(shared):
+        peer.sendall(b"reply")
+        shared.shut_down()
+        assert shared.read(60) == b"reply"
 
 
 def test_frames_are_read_however_they_are_split():

@@ -34,12 +34,13 @@ class Channel:
         self._replies: dict[int, Frame | None] = {}  # to the requests that are still wanted
         self._is_being_read = False
         self._reads = 0
-        self._polled, self._poll_number = b"", 0  # the long poll that the controller holds
+        self._held: Frame | None = None  # the long poll that the controller holds
         self.lost_for = ""
 
     def call(self, route: str, body: bytes, patience: float) -> Any:
         """Send JSON and return the JSON reply. A refusal is raised as its own class."""
-        number, deadline = self._request(route, body, patience), time.monotonic() + LONGEST_SILENCE
+        number = self._request(route, body, patience).number
+        deadline = time.monotonic() + LONGEST_SILENCE
         try:
             reply = self._receive(number, patience)
             while reply is None:
@@ -57,23 +58,29 @@ class Channel:
 
         The controller goes on holding it, so the same poll again costs only a ping.
         """
-        if body == self._polled:
-            reply = self._receive_after_ping(self._poll_number, seconds, patience)
+        if self._held and self._held.body == body:
+            reply = self._receive_after_ping(self._held.number, seconds, patience)
         else:
-            self._forget(self._poll_number)
-            self._polled, self._poll_number = body, self._request(route, body, patience)
-            reply = self._receive(self._poll_number, seconds)
+            self._held = self._request(route, body, patience)
+            reply = self._receive(self._held.number, seconds)
         if reply is None:
             return None
-        self._polled = b""
-        self._forget(self._poll_number)
+        self._end_poll()
         return self._parsed(reply)
 
-    def _request(self, route: str, body: bytes, patience: float) -> int:
+    def _request(self, route: str, body: bytes, patience: float) -> Frame:
         with self._changed:
+            if self._held and self._held.label == route:  # The controller holds only the last.
+                self._end_poll()
             self._replies[number := next(self._numbers)] = None
-        self._send(Frame(number, route, body), patience)
-        return number
+        self._send(request := Frame(number, route, body), patience)
+        return request
+
+    def _end_poll(self) -> None:
+        with self._changed:
+            if self._held:
+                self._forget(self._held.number)
+            self._held = None
 
     def _forget(self, number: int) -> None:
         with self._changed:

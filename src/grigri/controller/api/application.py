@@ -104,7 +104,7 @@ class Api:
     async def _channel(self, http: HttpRequest, caller: Caller) -> Response:
         check_caller_kind(caller, "agent")
         assert isinstance(caller, AgentCaller)
-        return open_channel(self._service, caller, http.scope[CONNECTION])
+        return await open_channel(self._service, caller, http.scope[CONNECTION])
 
     async def _raw(self, route: RawRoute, http: HttpRequest, caller: Caller) -> Response:
         await asyncio.to_thread(authorize, self._engine, caller, route.access)

@@ -1,13 +1,13 @@
 """The controller's end of an agent's channel. `wire/frames.py` says what it carries.
 
 The credential that opened it is checked again by each request's transaction, as it is over HTTP.
+An agent that does not read is sent no more than the replies that were already under way.
 """
 
 import asyncio
 import logging
 import resource
 import time
-from functools import lru_cache
 from typing import Protocol, cast
 
 import msgspec
@@ -19,11 +19,11 @@ from grigri.controller.api.routes import ROUTES
 from grigri.controller.api.service import Service
 from grigri.controller.auth.authentication import AgentCaller
 from grigri.controller.metrics import count_request
-from grigri.domain.errors import GrigriError, Unavailable
+from grigri.domain.errors import GrigriError, Unauthenticated, Unavailable
+from grigri.operations.agents.refusals import TOO_MANY_AGENTS
 from grigri.wire.agent import Watch
 from grigri.wire.connection import IDLE_SECONDS
 from grigri.wire.frames import MAX_FRAMED_BYTES, MAX_OPEN_REQUESTS, PING, Frame, FrameReader
-from grigri.wire.requests import MAX_REQUEST_BYTES
 
 CONNECTION = "grigri.connection"  # in a request's ASGI scope, its `Upgradable`
 
@@ -31,7 +31,6 @@ _ROUTES = {route.request.route(): route for route in ROUTES if route.access == "
 _PATHS = {name: route.request.path() for name, route in _ROUTES.items()}
 _WATCH = Watch.route()
 _SPARE_FILES = 1000
-_COMPLAINT_SECONDS = 600
 
 _log = logging.getLogger(__name__)
 
@@ -44,30 +43,22 @@ class Upgradable(Protocol):
     def hand_over(self, protocol: asyncio.Protocol) -> None: ...
 
 
-def open_channel(service: Service, agent: AgentCaller, connection: Upgradable) -> Response:
-    _require_spare_files(connection.fileno())
+async def open_channel(service: Service, agent: AgentCaller, connection: Upgradable) -> Response:
+    """It is refused if it would take one of the files that the store and users need."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    # A new descriptor is the lowest that is free, so it counts those in use.
+    if connection.fileno() >= limit - min(_SPARE_FILES, limit // 4):
+        error = Unavailable(
+            f"{TOO_MANY_AGENTS}: it is near its limit of {limit:,} open files",
+            cure="raise its LimitNOFILE or 'ulimit -n', and restart it",
+        )
+        await service.record_refusal(agent, error)
+        raise error
 
     async def after_reply() -> None:
         connection.hand_over(AgentChannel(service, agent))
 
     return Response(background=BackgroundTask(after_reply))
-
-
-def _require_spare_files(descriptor: int) -> None:
-    """The store and users need some too. A descriptor is the lowest free, so it counts them."""
-    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if descriptor >= limit - min(_SPARE_FILES, limit // 4):
-        error = Unavailable(
-            f"cannot serve more agents: the controller is near its limit of {limit:,} open files",
-            cure="raise its LimitNOFILE or 'ulimit -Hn', and restart it",
-        )
-        _complain(str(error), time.monotonic() // _COMPLAINT_SECONDS)
-        raise error
-
-
-@lru_cache(maxsize=1)
-def _complain(message: str, _period: float) -> None:
-    _log.error("%s", message)
 
 
 class AgentChannel(asyncio.Protocol):
@@ -78,11 +69,11 @@ class AgentChannel(asyncio.Protocol):
         self._requests: set[asyncio.Task[None]] = set()
         self._watch: asyncio.Task[None] | None = None
         self._has_spoken = True
+        self._is_writable = asyncio.Event()
+        self._is_writable.set()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast("asyncio.Transport", transport)
-        # Heartbeats must still be read while one large reply goes out.
-        self._transport.set_write_buffer_limits(MAX_REQUEST_BYTES)
         self._close_if_silent()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -91,10 +82,10 @@ class AgentChannel(asyncio.Protocol):
             request.cancel()
 
     def pause_writing(self) -> None:
-        self._transport.pause_reading()
+        self._is_writable.clear()  # It reads on, or a large reply would hold up heartbeats.
 
     def resume_writing(self) -> None:
-        self._transport.resume_reading()
+        self._is_writable.set()
 
     def data_received(self, data: bytes) -> None:
         self._has_spoken = True
@@ -103,20 +94,22 @@ class AgentChannel(asyncio.Protocol):
         except ValueError:
             self._transport.abort()
             return
+        if PING in frames:
+            self._on_ping()
         for frame in frames:
-            if frame == PING:
-                self._on_ping()
-            else:
+            if frame != PING:
                 self._on_request(frame)
 
     def _on_ping(self) -> None:
         if self._watch and not self._watch.done():
             self._service.heartbeats.note(self._agent)
-        self._send(PING)
+        if self._is_writable.is_set():  # Otherwise what is on its way will do for an answer.
+            self._send(PING)
 
     def _on_request(self, frame: Frame) -> None:
         if len(self._requests) >= MAX_OPEN_REQUESTS and frame.label != _WATCH:
-            self._refuse(frame, Unavailable(f"the agent has {MAX_OPEN_REQUESTS} requests open"))
+            if self._is_writable.is_set():  # Otherwise it times out, and is sent again too.
+                self._refuse(frame, Unavailable(f"the agent has {MAX_OPEN_REQUESTS} requests open"))
             return
         self._requests.add(request := asyncio.create_task(self._answer(frame)))
         request.add_done_callback(self._requests.discard)
@@ -126,6 +119,7 @@ class AgentChannel(asyncio.Protocol):
             self._watch = request
 
     async def _answer(self, frame: Frame) -> None:
+        await self._is_writable.wait()
         began, status = time.monotonic(), 200
         try:
             self._send(Frame(frame.number, "200", msgspec.json.encode(await self._reply(frame))))
@@ -146,6 +140,8 @@ class AgentChannel(asyncio.Protocol):
     def _refuse(self, frame: Frame, error: GrigriError) -> int:
         response = refusal_response(error)
         self._send(Frame(frame.number, str(response.status_code), bytes(response.body)))
+        if isinstance(error, Unauthenticated):
+            self._transport.close()
         return response.status_code
 
     def _send(self, frame: Frame) -> None:
@@ -155,5 +151,6 @@ class AgentChannel(asyncio.Protocol):
     def _close_if_silent(self) -> None:
         if not self._has_spoken:
             self._transport.abort()
+            return
         self._has_spoken = False
         self._timer = asyncio.get_running_loop().call_later(2 * IDLE_SECONDS, self._close_if_silent)

@@ -9,6 +9,7 @@ is told so.
 import asyncio
 import logging
 from collections.abc import Callable
+from functools import partial
 
 from grigri.controller.api.dispatch import agent_work
 from grigri.controller.auth.authentication import AgentCaller
@@ -63,12 +64,13 @@ class Heartbeats:
             self.note(agent)
 
     async def _write(self, model: str) -> None:
-        """Not in the model's queue, where a backlog would pass for the agents' silence."""
+        """It waits behind no backlog and no provider, as that would pass for silence."""
         while model in self._gathered:
             await asyncio.sleep(GATHER_SECONDS)
             agents = self._gathered.pop(model)
+            record = partial(record_heartbeats, self._engine, model, agents)
             try:
-                agents = await asyncio.to_thread(record_heartbeats, self._engine, model, agents)
+                agents = await self._queues.run_ahead(record)
             except Exception:
                 _log.exception("cannot record heartbeats")
             for agent in agents:

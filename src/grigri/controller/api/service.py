@@ -4,6 +4,7 @@ It throttles agents, puts each request in its model's queue, and runs the long p
 """
 
 import asyncio
+import logging
 import math
 import time
 from collections.abc import Awaitable, Callable
@@ -11,7 +12,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from functools import partial
 from typing import Any, cast
 
-from grigri.controller.api.dispatch import agent_request, audit_refusal, perform
+from grigri.controller.api.dispatch import agent_request, agent_work, audit_refusal, perform
 from grigri.controller.api.dry_runs import plan
 from grigri.controller.api.heartbeats import Heartbeats
 from grigri.controller.api.long_poll import EVERY_MODEL, LOGGED, REVISED, LongPolls
@@ -22,7 +23,8 @@ from grigri.controller.bounded_cache import put_bounded
 from grigri.controller.engine import Engine
 from grigri.controller.queues import ModelQueues
 from grigri.domain.bounds import check_bounds
-from grigri.domain.errors import Denied, NotFound
+from grigri.domain.errors import Denied, GrigriError, NotFound
+from grigri.operations.agents.refusals import record_refusal
 from grigri.operations.route import Route
 from grigri.operations.scope import KeepWaiting
 from grigri.wire.agent import Watch
@@ -42,6 +44,8 @@ _CACHE_SIZE = 50_000
 
 _ROUTES = {route.request: route for route in ROUTES}
 _Attempt = Callable[[], Awaitable[object]]
+
+_log = logging.getLogger(__name__)
 
 
 class Service:
@@ -103,6 +107,11 @@ class Service:
             if isinstance(caller, UserCaller):
                 await asyncio.to_thread(audit_refusal, self.engine, caller, model, request, refusal)
             raise
+
+    async def record_refusal(self, agent: AgentCaller, error: GrigriError) -> None:
+        work = agent_work(agent, partial(record_refusal, message=str(error)))
+        if await self._queues.run_batched(agent.model, work, writes=True, machine=agent.machine):
+            _log.error("refused machine %s of model %s: %s", agent.machine, agent.model, error)
 
     async def _likely_uuid(self, user: UserCaller, model: str) -> str:
         """Good enough for throttling, though the name may have passed to another model."""

@@ -40,7 +40,7 @@ def report_release(model: AgentScope, request: ReportRelease) -> AgentTarget:
 
 
 def wake_outdated_agents(model: ModelScope) -> None:
-    """When the controller starts, so that none waits out its poll first."""
+    """When the controller starts, as a poll is otherwise held until there is news."""
     for machine in _outdated(model):
         model.wake_machine(machine.id)
 

@@ -54,6 +54,7 @@ def watch(model: AgentScope, request: Watch) -> View | KeepWaiting[View]:
     is_due = not since or max(last_change, machine.due) > since
     if request.agent_digest != model.context.agent_digest:
         since = 0  # Another release's agent would take what news leaves out for gone.
+        is_due |= bool(request.agent_digest)  # It has come from a node of that release.
     changed = [unit for unit in units if unit.due > since]
     tasks = dict(
         model.pluck(Task, lambda t: (t.id, t.status), machine=machine.id, status=UNFINISHED)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from grigri.domain.errors import GrigriError
+from grigri.operations.agents.refusals import TOO_MANY_AGENTS
 from grigri.operations.agents.upgrades import UPGRADE_FAILED, UPGRADE_WAITING
 from grigri.operations.machines.instances import POWERED_OFF
 from grigri.operations.machines.stopped import is_refused, start_command
@@ -41,6 +42,10 @@ def machine_cause(model: ModelScope, chain: list[Machine]) -> RootCause | None:
         return _power_cause(name, root, links)
     if root.life == "alive" and root.instance_status.state == "stopped":
         return _stopped_cause(model, name, root, links)
+    if message.startswith(TOO_MANY_AGENTS):
+        advice = "Nothing is wrong with the machine, and its agent comes back by itself."
+        summary = f"{name} is {root.status.state}: {message}"
+        return RootCause("error", summary, links, name="machine-down", advice=advice)
     if root.status.state == "down":
         advice = (
             "Start the machine or fix its network, and its agent comes back by itself. If it is "
