@@ -4,9 +4,8 @@ A hook that has read several members usually reads them all. So a miss reads ahe
 members as the hook has read so far. One that reads a single member gets no other.
 """
 
-from collections import Counter
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable
+from itertools import chain, islice
 
 from grigri.domain.bags import bag_size
 from grigri.domain.names import application_of
@@ -19,26 +18,43 @@ _MAX_READ_AHEAD = 100
 _LOOKS_FOR_EACH_READ = 4  # or a hook that reads two members might go through thousands
 
 
+class _ReadAhead:
+    """One hook's pass through the members of one relation."""
+
+    def __init__(self, members: Iterable[str]) -> None:
+        self.reads = 0
+        self._asked: tuple[str, ...] = ()  # last time; a full reply may have left some out
+        self._rest = iter(members)
+
+    def choose(self, is_wanted: Callable[[str], bool]) -> tuple[str, ...]:
+        candidates = chain(self._asked, islice(self._rest, _LOOKS_FOR_EACH_READ * self.reads))
+        count = min(self.reads - 1, _MAX_READ_AHEAD)
+        self._asked = tuple(islice(filter(is_wanted, candidates), count))
+        return self._asked
+
+
 class BagCache:
     def __init__(self) -> None:
         self._bags: dict[tuple[int, str], Bag] = {}
         self._bytes = 0  # of what was kept at the last pruning, and of all that was read since
-        self._members_read: Counter[int] = Counter()  # by this hook, in each relation
-        self._not_looked_at: dict[int, Iterator[str]] = {}  # by its reading ahead
+        self._read_ahead: dict[int, _ReadAhead] = {}  # of this hook, by relation
 
     def read(
         self, unit: UnitView, relation: int, owner: str, call: Callable[[ReadBags], dict[str, Bag]]
     ) -> dict[str, str] | None:
         """A bag no older than the view says; None if the controller knows no such owner."""
+
+        def is_stale(name: str) -> bool:
+            bag, version = self._bags.get((relation, name)), _version(unit, relation, name)
+            return bag is None or version is None or bag.version < version
+
         members = unit.relations[relation].members if relation in unit.relations else {}
-        ahead = min(self._members_read[relation], _MAX_READ_AHEAD) if owner in members else 0
-        self._members_read[relation] += owner in members
-        if self._is_fresh(relation, owner, _version(unit, relation, owner)):
+        ahead = self._read_ahead.setdefault(relation, _ReadAhead(members))
+        ahead.reads += owner in members
+        if not is_stale(owner):
             return self._bags[relation, owner].data
-        rest = self._not_looked_at.setdefault(relation, iter(members))
-        some = islice(rest, _LOOKS_FOR_EACH_READ * self._members_read[relation])
-        stale = (n for n in some if n != owner and not self._is_fresh(relation, n, members[n]))
-        bags = call(ReadBags(unit.name, relation, (owner,), tuple(islice(stale, ahead))))
+        others = ahead.choose(lambda n: n != owner and is_stale(n)) if owner in members else ()
+        bags = call(ReadBags(unit.name, relation, (owner,), others))
         self.keep(relation, bags)
         return bags[owner].data if owner in bags else None
 
@@ -48,8 +64,7 @@ class BagCache:
 
     def prune(self, unit: UnitView) -> None:
         """After a hook: once it is full, drop what is gone or oldest."""
-        self._members_read.clear()
-        self._not_looked_at.clear()
+        self._read_ahead.clear()
         if self._bytes <= _MAX_CACHED_BYTES:
             return
         # Some room is left, so that the next hook need not go through them all again.
@@ -59,10 +74,6 @@ class BagCache:
                 kept[key] = bag
                 self._bytes += size
         self._bags = dict(reversed(kept.items()))
-
-    def _is_fresh(self, relation: int, owner: str, version: int | None) -> bool:
-        bag = self._bags.get((relation, owner))
-        return bag is not None and version is not None and bag.version >= version
 
 
 def _size(bag: Bag) -> int:
