@@ -24,7 +24,7 @@ Relations and members are gone through with `search`, which skips those that hav
 
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Mapping
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 
 from grigri.agent.unit.hook import (
     Enter,
@@ -186,7 +186,7 @@ def _changes(local: LocalState, remote: RemoteState) -> Iterator[Step]:
 
 def _while_dying(local: LocalState, remote: RemoteState) -> Iterator[Step]:
     yield from storage_steps(local.storage, remote.unit, installed=local.installed)
-    yield from _known_relations(local, remote.unit)
+    yield from _leaving_relations(local, remote.unit)
     if local.started_in and not local.stopped:
         yield Hook("stop")
     if local.installed and not local.removed:
@@ -230,20 +230,27 @@ def _is_dying(now: RelationView, _: object) -> bool:
 
 
 def _known_relations(local: LocalState, unit: UnitView) -> Iterator[Step]:
-    is_dying = unit.life == "dying"
-    is_left = _is_only_entered if is_dying else _ends_only_entered
-    yield from (Leave(number) for number, _ in search(unit.relations, is_left, local.relations))
-    for test in (_is_not_peer, _is_peer) if is_dying else (_is_behind,):
-        for number, known in search(local.relations, test, unit.relations):
-            yield from _relation_steps(number, known, unit)
+    for number, _ in search(unit.relations, _dies_without_hooks, local.relations):
+        yield Leave(number)
+    for number, known in search(local.relations, _is_behind, unit.relations):
+        yield from _relation_steps(number, known, unit)
 
 
-def _is_only_entered(now: RelationView, known: RelationState | None) -> bool:
+def _leaving_relations(local: LocalState, unit: UnitView) -> Iterator[Step]:
+    """A dying unit has steps in every one."""
+    for number, _ in search(unit.relations, _is_entered_without_hooks, local.relations):
+        yield Leave(number)
+    others, peers = search(local.relations, _is_not_peer), search(local.relations, _is_peer)
+    for number, known in chain(others, peers):
+        yield from _relation_steps(number, known, unit)
+
+
+def _is_entered_without_hooks(now: RelationView, known: RelationState | None) -> bool:
     return now.entered and known is None
 
 
-def _ends_only_entered(now: RelationView, known: RelationState | None) -> bool:
-    return now.life == "dying" and _is_only_entered(now, known)
+def _dies_without_hooks(now: RelationView, known: RelationState | None) -> bool:
+    return now.life == "dying" and _is_entered_without_hooks(now, known)
 
 
 def _is_peer(known: RelationState, _: object) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 from operator import attrgetter
+from typing import NamedTuple
 
 import msgspec
 
@@ -175,8 +176,8 @@ def _unit_views(model: AgentScope, units: Sequence[Unit], since: int) -> dict[st
             charm=_after_turn(charms[unit.application, unit.held_at], unit),
             life=unit.life,
             leader=leaders.get(unit.application) == name,
-            relations=relations[name][0],
-            changed_relations=relations[name][1],
+            relations=relations[name].views,
+            changed_relations=relations[name].changed,
             ports=unit.ports,
             resolution=_resolution(unit),
             principal=unit.principal or "",
@@ -225,16 +226,22 @@ def _after_turn(charm: CharmView, unit: Unit) -> CharmView:
     return replace(charm, upgrades=unit.upgrades) if unit.upgrades > charm.upgrades else charm
 
 
+class _Relations(NamedTuple):
+    views: dict[int, RelationView]
+    changed: tuple[int, ...] | None = None  # the ids that they are about, if they are news
+
+
 def _relations(
     model: ModelScope, unit: Unit, application: Application, since: int, marked: Changed | None
-) -> tuple[dict[int, RelationView], tuple[int, ...] | None]:
-    """With the ids that they are about, if they are news."""
+) -> _Relations:
     # During a rollout, there may be a peer relation that only the other charm has.
     endpoints = model.meta(application).all_endpoints
-    if marked is None or since < max(application.upgrades, unit.upgrades):
-        return relation_views(model, unit, endpoints), None
+    has_new_charm = since < max(application.upgrades, unit.upgrades)
+    if marked is None or has_new_charm:
+        return _Relations(relation_views(model, unit, endpoints))
     views, changed = relation_news(model, unit, endpoints, since)
-    return views, tuple(sorted(changed.union(map(int, marked["relation"]))))
+    deleted = map(int, marked["relation"])
+    return _Relations(views, tuple(sorted(changed.union(deleted))))
 
 
 def _resolution(unit: Unit) -> Resolution | None:

@@ -29,7 +29,7 @@ def enter_relation(model: AgentScope, request: EnterRelation) -> Committed:
     known = model.exists(Member, relation=request.relation, unit=unit.name, present=True)
     if side and is_open and unit.life == "alive" and not known and takes_part(unit, side):
         data = _address_data(model, model.caller, side)
-        now, group = model.revision, group_of(unit, side)
+        now, group = model.revision, group_of(unit, side.endpoint)
         member = Member(side.relation, unit.name, unit.application, now, now, data, principal=group)
         wake_related_units(model, model.put(member))  # It may be back from a suspension.
         model.wake_unit(unit.name)

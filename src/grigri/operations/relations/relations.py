@@ -131,15 +131,16 @@ def add_relation(
     for end, other in zip(ends, reversed(ends), strict=True):
         endpoint = replace(end.endpoint, scope=scope)
         own, remote = end.application, other.application
-        is_beside = scope == "container" and _is_subordinate(model, own)
-        principals = remote if is_beside and not _is_subordinate(model, remote) else ""
+        principals = remote if scope == "container" and _attaches_to(model, own, remote) else ""
         model.insert(Side(relation.id, own, endpoint, remote, principals=principals))
     wake_relation(model, relation.id)
     return relation
 
 
-def _is_subordinate(model: ModelScope, application: str) -> bool:
-    return model.meta(model.one(Application, application)).subordinate
+def _attaches_to(model: ModelScope, own: str, remote: str) -> bool:
+    """Whether the first application is a subordinate, and the second a principal."""
+    first, second = (model.meta(model.one(Application, name)) for name in (own, remote))
+    return first.subordinate and not second.subordinate
 
 
 def find_relation(model: ModelScope, words: Sequence[str]) -> Relation:
@@ -182,12 +183,8 @@ def takes_part(unit: Unit, side: Side) -> bool:
     return not side.principals or side.principals == application_of(unit.principal or "")
 
 
-def group_of(unit: Unit, side: Side) -> str:
+def group_of(unit: Unit, endpoint: Endpoint) -> str:
     """The principal whose group a unit is in; empty where the relation is global."""
-    return group_on(unit, side.endpoint)
-
-
-def group_on(unit: Unit, endpoint: Endpoint) -> str:
     return (unit.principal or unit.name) if endpoint.scope == "container" else ""
 
 

@@ -64,7 +64,7 @@ def _relation_data(model: ModelScope, unit: Unit, side: Side, request: ShowUnit)
 
 def _unit_data(model: ModelScope, unit: Unit, side: Side) -> dict[str, UnitData]:
     """As in Juju, a unit that has yet to join the relation is listed, with no data."""
-    group = group_of(unit, side)
+    group = group_of(unit, side.endpoint)
     members = model.find(
         Member, relation=side.relation, application=side.remote, principal=group, present=True
     )

@@ -44,7 +44,7 @@ def _set_principals(connection: sa.Connection) -> None:
         if json.loads(meta).get("subordinate")
     }
     for model, relation, application, remote, endpoint in connection.execute(sa.text(_SIDES)).all():
-        is_beside = (model, application) in subordinates and (model, remote) not in subordinates
-        if is_beside and json.loads(endpoint).get("scope") == "container":
+        attaches = (model, application) in subordinates and (model, remote) not in subordinates
+        if attaches and json.loads(endpoint).get("scope") == "container":
             key = {"model": model, "relation": relation, "application": application}
             connection.execute(sa.text(_SET_PRINCIPALS), key)
