@@ -7,7 +7,7 @@ from grigri.domain.status import CharmStatus
 from grigri.operations.derived_status import relation_status
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope
-from grigri.store.records.applications import Unit
+from grigri.store.records.applications import Application, Unit
 from grigri.store.records.offers import Saas
 from grigri.store.records.relations import Relation, Side
 from grigri.wire.hooks import GetGoalState, Goal, GoalState
@@ -26,10 +26,16 @@ def get_goal_state(model: AgentScope, request: GetGoalState) -> GoalState:
                 continue  # As in Juju, an offer's consumer is left out: it has no URL.
             goals = relations.setdefault(side.endpoint.name, {})
             goals[saas.url if saas else side.remote] = _goal(state, relation.since)
-            for principal in (None, unit.principal or unit.name):
-                goals |= _unit_goals(model.find(Unit, application=side.remote, principal=principal))
+            goals |= _unit_goals(_related_units(model, unit, side.remote))
     units = _unit_goals(model.find(Unit, application=unit.application))
     return GoalState(units, relations)
+
+
+def _related_units(model: AgentScope, unit: Unit, application: str) -> list[Unit]:
+    """Of a subordinate application, only the one that shares the unit's principal."""
+    if model.meta(model.one(Application, application)).subordinate:
+        return model.find(Unit, application=application, principal=unit.principal or unit.name)
+    return model.find(Unit, application=application)
 
 
 def _unit_goals(units: Iterable[Unit]) -> dict[str, Goal]:

@@ -52,8 +52,9 @@ def relation_news(
 def _changed_sides(model: ModelScope, unit: Unit, since: int) -> list[_SideRow]:
     principals = application_of(unit.principal) if unit.principal else ""
     # Mostly there is none. This names no unit, so a batch asks it once for all.
+    # Not `exists`, for which PostgreSQL would scan the table in the hope of an early row.
     own = {"application": unit.application, "principals": sorted({"", principals})}
-    if not model.exists(Side, changed=Above(since), **own):
+    if not model.pluck(Side, lambda s: s.relation, changed=Above(since), **own):
         return []
     values = {
         "model": model.record.uuid,
