@@ -135,3 +135,12 @@ def test_a_guarded_profile_needs_force_and_warns_where_there_is_no_lxd(world):
     charm = replace(PLAIN, lxd_profile={"config": {"limits.cpu": 2}})
     assert 'config value "limits.cpu"' in world.refusal(Deploy(world.upload(charm)))
     assert "has no effect on machine 0" in " ".join(world.deploy(charm, force=True).warnings)
+
+
+def test_a_space_names_its_applications_in_order(world):
+    world.call(networks.AddSpace("outer"))
+    for charm in (WEB, DB):
+        world.deploy(charm)
+        world.call(networks.Expose(charm.name, spaces=("outer",)))
+    assert world.call(networks.ListSpaces("alpha"))[0].applications == ("db", "web")
+    assert "db is exposed to it, web is exposed" in world.refusal(networks.RemoveSpace("outer"))

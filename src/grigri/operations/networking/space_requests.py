@@ -80,7 +80,7 @@ def rename_space(model: ModelScope, request: RenameSpace) -> Outcome:
 def remove_space(model: ModelScope, request: RemoveSpace) -> Outcome:
     space = _changeable(model, request.name)
     uses = [f"{name} is bound to it" for name in _bound_to(model, space.name)]
-    for application in model.find(Application):
+    for application in sorted(model.find(Application), key=lambda each: each.name):
         if any(space.name in each.spaces for each in application.exposed.values()):
             uses.append(f"{application.name} is exposed to it")
     if model.config["default-space"] == space.name:
@@ -139,7 +139,7 @@ def _redirect(model: ModelScope, old: str, new: str | None) -> None:
 
 
 def _bound_to(model: ModelScope, space: str) -> tuple[str, ...]:
-    own = model.find(Application, remote=False)
+    own = sorted(model.find(Application, remote=False), key=lambda each: each.name)
     return tuple(each.name for each in own if space in bindings_of(model, each).values())
 
 

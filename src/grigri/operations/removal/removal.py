@@ -60,7 +60,7 @@ def mark_model_dying(
     for stopped in model.find(Machine, power=HALTED):
         if model.exists(Unit, machine=stopped.id):
             model.warn(f"{stopped_reason(stopped)}, so its units go without their last hooks")
-    for application in model.pluck(Application, lambda a: a.name):
+    for application in sorted(model.pluck(Application, lambda a: a.name)):
         mark_application_dying(model, application, force_at)
     for machine in model.pluck(Machine, lambda m: m.id, parent=None):
         mark_machine_dying(model, machine, force_at)

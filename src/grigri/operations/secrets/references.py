@@ -98,7 +98,8 @@ def check_references(
 
 def warn_of_broken_references(model: ModelScope, secret: Secret) -> None:
     """After it is removed or revoked."""
-    for application in model.find(Application, life="alive", remote=False):
+    own = model.find(Application, life="alive", remote=False)
+    for application in sorted(own, key=lambda each: each.name):
         for option, uri in _references_in_use(model, application):
             if uri.endswith(secret.id) and not is_granted(model, secret, application.name):
                 model.warn(

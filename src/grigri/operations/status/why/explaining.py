@@ -144,7 +144,8 @@ def _names(model: ModelScope, entity: str) -> list[str]:
 
 def _question(model: ModelScope, name: str) -> _Question:
     if not name:
-        return _Question(model.find(Application), _ALL, _ALL, _ALL, _ALL)
+        applications = sorted(model.find(Application), key=lambda each: each.name)
+        return _Question(applications, _ALL, _ALL, _ALL, _ALL)
     if is_machine(name):
         model.machine(name)
         return _Question(
