@@ -43,6 +43,8 @@ def test_any_text_comes_back_as_it_went_in(shared, client, tmp_path):
         ("TOOL unit-get", "", "ERROR no setting specified\n", 2),
         ("TOOL state-set 'e=a  b' ''; TOOL state-get e", "a  b\n", "", 0),
         ("TOOL state-set --file - <&-", "", "", 0),
+        ("TOOL state-set g=h <&- >&- 2>&-; TOOL state-get g", "h\n", "", 0),
+        ("TOOL is-leader >&-", "", "ERROR cannot write the output\n", 1),
         ("TOOL is-leader 3>/dev/null 4</dev/null", "True\n", "", 0),
         ("TOOL is-leader >/dev/full", "", "ERROR cannot write the output\n", 1),
         ("{ echo a; TOOL is-leader; echo b; } >out; cat out", "a\nTrue\nb\n", "", 0),
@@ -61,8 +63,41 @@ def test_a_tool_has_its_callers_streams_and_folder(shared, client, script, stdou
     assert got == (stdout, stderr, code)
 
 
-def test_endless_input_is_refused(shared):
-    assert shared.run("app/0", "state-set --file - </dev/zero").results == {
+def test_arguments_keep_their_bytes_in_any_locale(shared, client, tmp_path):
+    latin = ["localedef", "--inputfile", "C", "--charmap", "ISO-8859-1", tmp_path / "latin"]
+    subprocess.run(latin, check=True)
+    script = f"LOCPATH={tmp_path} LC_ALL=latin {client} state-set word=é😀; state-get word"
+    assert shared.run("app/0", script).results == {"stdout": "é😀\n", "return-code": 0}
+
+
+def test_calls_at_the_same_time_each_get_their_own_reply(shared):
+    script = """
+        for n in $(seq 40); do
+            (echo "n$n: $n" | state-set --file - && [ "$(state-get n$n)" = $n ] || echo $n) &
+        done; wait
+    """
+    assert shared.run("app/0", script).results == {"return-code": 0}
+
+
+def test_input_that_cannot_be_read_is_not_taken_for_empty(shared, client):
+    assert shared.run("app/0", f"{client} state-set --file - 0>/dev/null").results == {
+        "stderr": "ERROR cannot read the input\n",
+        "return-code": 1,
+    }
+
+
+def test_an_interrupt_ends_a_tool_in_silence(shared, client):
+    # As below, the tool has begun to read by the time that all is written.
+    script = f"""
+        set -m; mkfifo waiting; {client} state-set --file - <waiting & exec 5>waiting; rm waiting
+        set +m; printf %200000s '' >&5; kill -INT -$!; wait $!; echo $?
+    """
+    assert shared.run("app/0", script).results == {"stdout": "130\n", "return-code": 0}
+
+
+def test_endless_input_is_refused(shared, client):
+    script = f"ulimit -v 1000000; {client} state-set --file - </dev/zero"
+    assert shared.run("app/0", script).results == {
         "stderr": f"ERROR the input is larger than {MAX_INPUT_BYTES >> 20} MiB\n",
         "return-code": 1,
     }

@@ -12,13 +12,14 @@ from pathlib import Path
 
 from grigri.agent.execution.processes import CONTEXT_VARIABLE
 from grigri.agent.tools.command import MAX_INPUT_BYTES, Invocation, Reply, check_input_size
+from grigri.domain.errors import Invalid
 
 DASH = Path("/bin/dash")
 _WIDTH = 8  # of each of a call's two numbers; fixed, so that one read takes one call
 _CONTEXT_PREFIX = f"{CONTEXT_VARIABLE}=".encode()
 
 # It goes on only if the agent is alive, and each can find the other by its process id. It holds its
-# reply pipe open for writing until the agent does, so that the agent's death ends its wait.
+# reply pipe open for writing only until the agent does; from then, the agent's death ends its wait.
 _CLIENT = """\
 exec 3<<END 4<<END
 END
@@ -27,13 +28,13 @@ if [ -p /proc/self/fd/3 ] && [ /proc/self -ef /proc/$$ ] &&
     [ -O {socket} ] && [ {held_socket} -ef {socket} ]; then
     exec 3<>/proc/self/fd/3 4>/proc/self/fd/4
     trap '' PIPE
-    printf %{width}d%{width}d $$ $# >{calls} && read -r _ <&3 &&
+    printf %{width}d%{width}d $$ $# >>{calls} && read -r _ <&3 &&
         exec 3</proc/self/fd/3 && . /proc/self/fd/3
     echo "ERROR cannot reach the machine's agent" >&2
     exit 1
 fi
 """
-_SEND_INPUT = b"/bin/cat 2>/dev/null >&4; printf %s 2>/dev/null >&4; exec 4>&-\n"
+_SEND_INPUT = b"{ [ ! -e /proc/self/fd/0 ] || /bin/cat && printf %s; } 2>/dev/null >&4; exec 4>&-\n"
 _PRINT_STDOUT = (
     b"printf -- '%s' 2>/dev/null || { echo 'ERROR cannot write the output' >&2; exit 1; }\n"
 )
@@ -84,13 +85,13 @@ class PipeCall:
         return Invocation(words[-count - 1 :], context, folder, pid)
 
     def stdin(self) -> bytes:
-        end = os.urandom(16).hex().encode()  # Input without it was cut short by a kill.
+        end = os.urandom(16).hex().encode()  # Input without it was cut short.
         with open("fd/4", "rb", opener=self._open) as pipe:
             self._send(_SEND_INPUT % end)
             data = pipe.read(MAX_INPUT_BYTES + len(end) + 1)
         check_input_size(len(data) - len(end))
         if not data.endswith(end):
-            raise EOFError
+            raise Invalid("cannot read the input")
         return data.removesuffix(end)
 
     def reply(self, reply: Reply) -> None:

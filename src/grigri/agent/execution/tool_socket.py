@@ -11,15 +11,23 @@ import struct
 import sys
 from pathlib import Path
 
-from grigri.agent.tools.command import Invocation, Reply, check_input_size
+from grigri.agent.tools.command import MAX_INPUT_BYTES, Invocation, Reply, check_input_size
 from grigri.wire.connection import at_socket_path
 
 _CREDENTIALS = struct.Struct("iII")  # process, user and group
 
-_CLIENT = r"""#!{python} -IS
-import _socket, posix, sys
+# In UTF-8 mode its arguments keep their bytes, whatever the caller's locale.
+_CLIENT = r"""#!{python} -ISXutf8
+import _signal, _socket, posix, sys
+if _signal.getsignal(_signal.SIGINT) != _signal.SIG_IGN:
+    _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
 def put(data):
     link.sendall(b"%d\n%s" % (len(data), data))
+def stdin():
+    try:
+        return sys.stdin.buffer.read({max_input} + 1) if sys.stdin else b""
+    except OSError:
+        sys.exit("ERROR cannot read the input")
 try:
     link = _socket.socket(_socket.AF_UNIX)
     link.connect("/proc/self/fd/%d/{name}" % posix.open({folder!r}, posix.O_RDONLY))
@@ -28,7 +36,7 @@ try:
     words = [word.encode(errors="surrogateescape") for word in (folder, *sys.argv)]
     put(b"\0".join([posix.environ.get(b"JUJU_CONTEXT_ID", b""), *words]))
     while (line := agent.readline()) == b"stdin\n":
-        put(sys.stdin.buffer.read() if sys.stdin else b"")
+        put(stdin())
     code = int(line[5:])
     outputs = [agent.read(int(agent.readline())) for _ in range(2)]
 except (OSError, ValueError):
@@ -44,7 +52,9 @@ sys.exit(code)
 
 
 def socket_client(path: Path) -> str:
-    return _CLIENT.format(python=sys.executable, folder=str(path.parent), name=path.name)
+    return _CLIENT.format(
+        python=sys.executable, folder=str(path.parent), name=path.name, max_input=MAX_INPUT_BYTES
+    )
 
 
 class SocketListener:
@@ -86,7 +96,9 @@ class SocketCall:
         line = self._stream.readline(20)
         if not line.strip().isdigit():
             raise EOFError
-        check_input_size(size := int(line))
-        if len(data := self._stream.read(size)) < size:
+        size = int(line)
+        data = self._stream.read(min(size, MAX_INPUT_BYTES + 1))
+        check_input_size(size)  # Not before, as the client reads no reply until it has sent all.
+        if len(data) < size:
             raise EOFError
         return data
