@@ -68,6 +68,24 @@ def test_the_next_hook_runs_ahead_of_the_view_by_one_commit_and_no_more(counter,
     assert counts(counter) == list(range(6))
 
 
+def test_a_unit_that_takes_the_lead_in_a_hook_reads_the_last_leaders_data(machine):
+    script = """
+    [ "$(config-get word)" ] && touch ../began && until [ $(is-leader) = True ]; do sleep 0.05; done
+    relation-get -r 1 --app password app > ../read
+    """
+    machine.bags[1, "app"], home = {}, machine.layout.unit("app/0").home
+    machine.deploy("app/0", script, relations={1: relation(1, "ring", "peer")}, leader=False)
+    machine.settled("app/0")
+    machine.update_unit("app/0", config={"word": "new"})
+    eventually((home / "began").exists)
+    with machine.changed:  # No view brings this, so no later hook hides what this one read.
+        machine.bags[1, "app"] = {"password": "chosen"}
+        leading = replace(machine.view.units["app/0"], leader=True)
+        machine.view = replace(machine.view, units={"app/0": leading})
+    machine.settled("app/0")
+    assert (home / "read").read_text() == "chosen\n"
+
+
 def test_an_idle_unit_does_not_report_news_of_another(machine):
     machine.deploy("app/0")
     machine.deploy("other/0")

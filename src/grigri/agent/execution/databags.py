@@ -51,7 +51,9 @@ class BagCache:
         members = unit.relations[relation].members if relation in unit.relations else {}
         ahead = self._read_ahead.setdefault(relation, _ReadAhead(members))
         ahead.reads += owner in members
-        if not is_stale(owner):
+        # A follower may take the lead during a hook, and must then see all that the last one wrote.
+        may_be_cached = unit.leader or owner != application_of(unit.name)
+        if may_be_cached and not is_stale(owner):
             return self._bags[relation, owner].data
         others = ahead.choose(lambda n: n != owner and is_stale(n)) if owner in members else ()
         bags = call(ReadBags(unit.name, relation, (owner,), others))
