@@ -3,10 +3,7 @@
 import base64
 import codecs
 import contextlib
-import grp
 import json
-import os
-import pwd
 import shutil
 import tempfile
 import threading
@@ -175,22 +172,10 @@ def run_command(
             argv = [shell, script.name]
             if user:
                 shutil.chown(script.name, user)
-                identity = ("--reuid", user, "--regid", user, "--groups", _groups(user))
-                argv = ["setpriv", *identity, *argv]
+                argv = ["setpriv", "--reuid", user, "--regid", user, "--init-groups", *argv]
             return _run(services, argv, folder, environment, timeout, unwanted)
     except OSError as error:
         return CommandResult("failed", f"cannot run the command: {error}")
-
-
-def _groups(user: str) -> str:
-    """By name. Left to find them, or given numbers, setpriv takes half as long again."""
-    names = []
-    for number in os.getgrouplist(user, pwd.getpwnam(user).pw_gid):
-        try:
-            names.append(grp.getgrgid(number).gr_name)
-        except KeyError:
-            names.append(str(number))
-    return ",".join(names)
 
 
 def _run(
