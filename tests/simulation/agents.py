@@ -8,7 +8,9 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 from grigri.agent.unit.history import is_still_due
-from grigri.agent.unit.resolver import retry_delay
+from grigri.agent.unit.hook import Hook
+from grigri.agent.unit.own_writes import with_own_writes
+from grigri.agent.unit.resolver import next_step, retry_delay
 from grigri.domain.errors import GrigriError, NotFound, Outdated, Unauthenticated
 from grigri.domain.tasks import EXEC_ACTION
 from grigri.wire.agent import FinishTask, StartTask
@@ -31,6 +33,7 @@ class Agent(SimulatedAgent):
         self._is_unrenewed = False  # whether its next heartbeat is a write of its own
         self.programs = {}  # by unit
         self.retry_at = {}  # by unit
+        self._committed = None  # the reply to the commit of the step that is being taken
         self.is_off, self.restarts = False, 0  # as a container, apart from its host
         super().__init__(run.agents, spec, address)
 
@@ -98,7 +101,12 @@ class Agent(SimulatedAgent):
         if name not in self.programs:
             self.programs[name] = Charm(self._sim, self, name)
         try:
-            return super()._take_step(name)
+            self._committed = None
+            worked = super()._take_step(name)
+            if self._may_run_ahead(name):
+                self._sim.note(f"{name}: runs ahead of its view")
+                super()._take_step(name)
+            return worked
         except Unauthenticated:
             raise
         except GrigriError:
@@ -106,9 +114,24 @@ class Agent(SimulatedAgent):
                 raise
             return True
 
+    def commit(self, unit, writes, history=None):
+        self._committed = super().commit(unit, writes, history)
+        return self._committed
+
+    def _may_run_ahead(self, name):
+        """As a real agent does, it starts a hook from its commit's reply, with no new view."""
+        if not (self._committed and self._committed.bags):
+            return False
+        record = self.records[name]
+        return isinstance(next_step(record.seen, record.failed, self._remote_state(name)), Hook)
+
     def _remote_state(self, name):
+        remote = super()._remote_state(name)
+        if self._committed:
+            unit = with_own_writes(remote.unit, self.view.revision, self._committed)
+            remote = replace(remote, unit=unit)
         retries = self.view.model.config["automatically-retry-hooks"]
-        return replace(super()._remote_state(name), retry_due=retries and name not in self.retry_at)
+        return replace(remote, retry_due=retries and name not in self.retry_at)
 
     def _run(self, name, hook, remote):
         run, charm = self._sim, self.programs[name]
