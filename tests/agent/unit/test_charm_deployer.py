@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -49,3 +51,24 @@ def test_a_refresh_moves_aside_a_units_own_folder_where_the_new_charm_has_a_file
     archives.upgrade(CharmView("local:app-1", "new", ()), charm)
     assert (charm / "data").read_text() == "new"
     assert [each.read_text() for each in tmp_path.glob("unit/displaced/data-*/rows")] == ["kept"]
+
+
+def run_python(charm, code):
+    """As if every file had been unpacked within one second."""
+    for path in charm.rglob("*.py"):
+        os.utime(path, (0, 0))
+    command = [sys.executable, "-E", "-S", "-c", code]
+    return subprocess.run(command, cwd=charm, capture_output=True, text=True, check=True).stdout
+
+
+def test_a_refresh_leaves_no_bytecode_of_the_old_charm(tmp_path):
+    archives, charm = CharmDeployer(tmp_path, None), tmp_path / "unit/charm"
+    for digest in ("old", "new"):
+        with zipfile.ZipFile(tmp_path / f"{digest}.charm", "w") as archive:
+            archive.writestr("lib/kept.py", f"print('{digest}')")
+            archive.writestr(f"lib/{digest}/__init__.py", "")
+    archives.deploy(CharmView("local:app-0", "old", ()), charm)
+    assert run_python(charm, "import lib.kept, lib.old") == "old\n"
+    archives.upgrade(CharmView("local:app-1", "new", ()), charm)
+    assert run_python(charm, "import lib.kept") == "new\n"
+    assert not (charm / "lib/old").exists()  # Python would import it as an empty package.

@@ -59,6 +59,7 @@ class CharmDeployer:
         old, new = read_manifest(target), _files_in(draft)
         _write_digest(target, "")  # From here on, the files are those of neither charm.
         _write_manifest(target, old | new)
+        _remove_bytecode(target, old | new)
         for name in old - new:
             _remove_file(target, target / name)
         for parent, folders, files in os.walk(draft):
@@ -160,6 +161,13 @@ def _remove_file(top: Path, path: Path) -> None:
         with contextlib.suppress(OSError):
             path.unlink()
             os.removedirs(path.parent)
+
+
+def _remove_bytecode(top: Path, names: set[str]) -> None:
+    """Python would take it for that of a new source with the same size and second."""
+    for folder in {(top / name).parent for name in names if name.endswith(".py")}:
+        for path in list(folder.glob("__pycache__/*.pyc")):
+            _remove_file(top, path)
 
 
 def _make_folders(top: Path, deepest: Path) -> None:
