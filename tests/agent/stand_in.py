@@ -17,7 +17,7 @@ from grigri.agent.layout import Layout
 from grigri.controller.daemon.agent_software import build_agent
 from grigri.domain.bags import with_changes
 from grigri.domain.errors import GrigriError, Outdated, Unauthenticated
-from grigri.wire import agent, hooks, paths, resources, ssh, tasks
+from grigri.wire import agent, faults, hooks, paths, resources, ssh, tasks
 from grigri.wire.codec import decode, encode
 from grigri.wire.connection import at_socket_path
 from grigri.wire.frames import PING, Frame, FrameReader
@@ -28,7 +28,7 @@ from tests.support.waiting import eventually
 
 REQUESTS = {
     kind.path(): kind
-    for module in (agent, hooks, resources, ssh, tasks)
+    for module in (agent, faults, hooks, resources, ssh, tasks)
     for kind in vars(module).values()
     if isinstance(kind, type) and issubclass(kind, AgentRequest)
 }
@@ -207,7 +207,7 @@ class StandIn:
             case agent.FinishUnit(unit):
                 self.last_hooks = self.hooks(unit)
                 self.update(units={n: u for n, u in self.view.units.items() if n != unit})
-            case agent.StartTask():
+            case agent.StartTask() | faults.TriggerFault():
                 return True
             case agent.FinishTask(number):
                 self.ends.setdefault(number, request)

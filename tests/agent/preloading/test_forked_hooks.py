@@ -29,7 +29,7 @@ ENDINGS = {
     "interrupt": "os.kill(os.getpid(), 2); import time; time.sleep(60)",
     "exec": "os.execvp('sh', ['sh', '-c', 'echo $JUJU_DISPATCH_PATH; exit 4'])",
     "exit handler": "import atexit; atexit.register(print, 'first')",
-    "finaliser": "it = type('Last', (), {'__del__': lambda _, w=os.write: w(1, b'gone')})()",
+    "finaliser": "it = type('Last', (), {'__del__': lambda _: os.write(1, b'gone')})()",
     "unflushed file": "file = open('/dev/stdout', 'w'); file.write('late')",
     "a package's unflushed file": "package.f = open('/dev/stdout', 'w'); package.f.write('late')",
     "thread": "import threading; threading.Timer(0.05, print, ['late']).start()",

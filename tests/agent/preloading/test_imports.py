@@ -1,13 +1,16 @@
 """Which modules are preloaded, and until when."""
 
+import errno
 import shutil
+import subprocess
 import sys
 import sysconfig
+from pathlib import Path
 
 import pytest
 
 from tests.agent.preloading.charms import NOTES_IMPORTER as NOTES
-from tests.agent.preloading.charms import PYTHON_FOLDER, SAYS_PRELOADED, UNIT
+from tests.agent.preloading.charms import PYTHON_FOLDER, SAYS_PRELOADED, UNIT, VENV_PLUGINS
 
 
 def test_dependencies_are_preloaded_and_the_charms_own_code_never_is(charm):
@@ -108,6 +111,19 @@ def test_the_next_hook_sees_a_change_to(charm, change):
     assert [charm.run().stdout.split()[0] for _ in range(3)] == ["new"] * 3
 
 
+def test_the_next_hook_sees_a_change_to_a_file_that_a_package_loads_by_its_path(charm):
+    package = """
+from importlib import util
+spec = util.spec_from_file_location("settings", "settings.py")
+spec.loader.exec_module(settings := util.module_from_spec(spec))
+"""
+    files = {"venv/package.py": package + NOTES, "settings.py": "value = 'old'"}
+    charm.write(f"import package; print(package.settings.value){SAYS_PRELOADED}", files)
+    assert charm.preloaded() == ["package"]
+    charm.write(files={"settings.py": "value = 'newer'"})
+    assert charm.run().stdout.split()[0] == "newer"
+
+
 def test_a_hook_can_import_what_it_has_just_installed(charm):
     code = """
 import importlib, os, plain
@@ -155,11 +171,37 @@ def test_a_hook_runs_once_after_the_program_was_deleted(charm):
     assert (charm.folder / "runs").read_text() == "ran\n" * 2
 
 
+def test_a_hook_runs_once_after_a_full_disk_cut_the_program_short(charm, monkeypatch):
+    def fill_disk(path, _content):
+        path.touch()
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    charm.write("print('ran', file=open('runs', 'a'))")
+    charm.run()
+    shutil.rmtree(charm.folder.parent / "preload")
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", fill_disk)
+        charm.run()
+    charm.run()
+    assert (charm.folder / "runs").read_text() == "ran\n" * 3
+
+
+def test_a_folder_that_a_pth_file_puts_first_stays_on_the_path(charm):
+    python = [f"{PYTHON_FOLDER}/python3", "-m", "venv", "--without-pip", charm.folder / "venv"]
+    subprocess.run(python, check=True)
+    [packages] = charm.folder.glob("venv/lib/*/site-packages")
+    (packages / "first.pth").write_text("import sys; sys.path.insert(0, '/opt/first')")
+    charm.write("import sys; print(sys.path)", dispatch=VENV_PLUGINS)
+    expected = charm.run(preload=False)
+    assert "/opt/first" in expected.stdout
+    assert [charm.run() for _ in range(2)] == [expected] * 2
+
+
 OPS_CHARM = """
 import sys
 loaded = []
 sys.addaudithook(lambda event, about: event == "import" and loaded.append(about[0]))
-import boto3, ops
+import boto3, ops, tempfile
 from cryptography import x509
 class Charm(ops.CharmBase):
     def __init__(self, framework):
@@ -167,6 +209,8 @@ class Charm(ops.CharmBase):
         framework.observe(self.on.start, self.start)
     def start(self, event):
         print("handler", len(loaded))
+        global scratch
+        scratch = tempfile.NamedTemporaryFile(dir=".", prefix="scratch")
 ops.main(Charm)
 """
 
@@ -191,3 +235,4 @@ def test_an_ops_hook_imports_nothing_and_its_legacy_hook_runs_once(charm):
     assert watched.code == 0, watched
     assert int(watched.stdout.removeprefix("legacy\nhandler")) > 100
     assert preloaded == (0, "legacy\nhandler 0\n", watched.stderr)
+    assert not list(charm.folder.glob("scratch*"))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from grigri.domain.faults import Fault
 from tests.agent.preloading.charms import NOTES_IMPORTER, built_by_grigri, has_ended
 from tests.agent.stand_in import Machine
 from tests.agent.views import relation
@@ -36,8 +37,7 @@ if name == "actions/fail":
 
 
 def files(version):
-    """Python trusts cached bytecode if the source has the same size and second, so sizes differ."""
-    package = f"version = {'1' * version}{NOTES_IMPORTER}"
+    package = f"version = {version}{NOTES_IMPORTER}"
     return {"dispatch": built_by_grigri(), "src/charm.py": RECORDER, "venv/package.py": package}
 
 
@@ -115,3 +115,18 @@ def test_an_aborted_action_is_killed(machine):
     machine.update(tasks=(replace(task, aborting=True),))
     assert machine.end_of(task.id).status == "aborted"
     assert has_ended(hook)
+
+
+@pytest.mark.parametrize(
+    ("fault", "ended"),
+    [(Fault("repeat-hook"), 2), (Fault("kill-hook"), 2), (Fault("kill-hook", at_call=1), 1)],
+    ids=str,
+)
+def test_a_hook_that_an_injected_fault_interrupts_is_forked_again(machine, fault, ended):
+    deploy(machine)
+    before = len(records(machine))
+    machine.update_unit(UNIT, config={"word": "new"}, faults={1: fault})
+    eventually(lambda: len(records(machine)) >= before + ended)
+    assert machine.settled(UNIT).state == "idle"
+    runs = [(each[0]["variables"]["JUJU_HOOK_NAME"], each[1]) for each in records(machine)[before:]]
+    assert runs == [("config-changed", True)] * ended

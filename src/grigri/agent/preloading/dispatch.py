@@ -5,13 +5,14 @@ import re
 from pathlib import Path
 
 _SCRIPT = r"(?P<script>[\w./-]+)"
-_NOTES = r"(?:\n|#[^\n]*\n)*"
+_COMMENTS = r"(?:\n|#[^\n]*\n)*"
 _LIBRARIES = '"{0}/usr/lib:{0}/lib:{0}/usr/lib/$(uname -m)-linux-gnu"'
 
 
 def _lines(*lines: str) -> str:
     """A pattern for these lines, each after any comments. SCRIPT stands for the script's path."""
-    return "".join(f"{_NOTES}{re.escape(line)}\n" for line in lines).replace("SCRIPT", _SCRIPT)
+    pattern = "".join(f"{_COMMENTS}{re.escape(line)}\n" for line in lines)
+    return pattern.replace("SCRIPT", _SCRIPT)
 
 
 def _charmcraft_venv(*linking: str) -> str:

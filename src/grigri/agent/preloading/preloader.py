@@ -50,6 +50,7 @@ class Preloader:
             self._log("it does not apply, as dispatch is not one that charmcraft or grigri writes")
             return None
         if not (self._is_installed and has_program(self._dispatch.parent)):
+            self._is_installed = False  # A full disk may leave part of it.
             install_program(self._dispatch.parent)
             self._is_installed = True
         server = self._server = ForkServer(self._dispatch, text, variables)

@@ -87,6 +87,10 @@ def _freeze() -> None:
     modules: list[object] = list(sys.modules.values())
     modules.append(modules)  # A frozen cycle is never freed, and nor is what it holds.
     gc.freeze()
+    # So the script gets a module that is not frozen, whose objects are finalised as usual.
+    script = type(sys)("__main__")
+    vars(script).update(vars(sys.modules["__main__"]))
+    sys.modules["__main__"] = script
 
 
 def _skip_teardown(preloaded: list[str]) -> None:

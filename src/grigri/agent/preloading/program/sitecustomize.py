@@ -14,7 +14,8 @@ def _import_server() -> "object":
     server = __import__("grigri_preload.server").server
     for name in set(sys.modules) - modules - set(sys.builtin_module_names):
         del sys.modules[name]
-    sys.path[:] = path[1:]
+    path.remove(os.path.dirname(__file__))  # noqa: PTH120
+    sys.path[:] = path
     return server
 
 

@@ -93,6 +93,8 @@ class Watcher:
         try:
             if event in _REASONS:
                 self._note_call(sys._getframe().f_back, event)
+            elif event == "exec":  # A package may load a module by its path, without `import`.
+                self._note_file(sys._getframe().f_back, arguments[0].co_filename, is_write=False)
             elif event in _OPENINGS and not isinstance(arguments[0], int):
                 is_write = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
                 self._note_file(sys._getframe().f_back, os.fsdecode(arguments[0] or "."), is_write)
