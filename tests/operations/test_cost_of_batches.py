@@ -13,6 +13,8 @@ from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.names import unit_tag
 from grigri.domain.status import HookRun
 from grigri.store.database import sqlite_url
+from grigri.store.records.applications import Unit, UnitState
+from grigri.store.records.logs import LogEntry, StatusEvent
 from grigri.wire.agent import Activity, ReportMachine, ReportUnits, UnitProgress, Watch
 from grigri.wire.applications import SetConfig
 from grigri.wire.hooks import CommitHook, HookWrites, SetStatus
@@ -85,6 +87,20 @@ def test_agents_that_ask_at_once_cost_less_than_a_statement_each(world):
     del costs["whole view"]  # It asks for each unit's relations.
     assert all(0 < each["statements"] < AGENTS for each in costs.values()), costs
     assert all(each["rows"] < 15 * UNITS_EACH * AGENTS for each in costs.values()), costs
+
+
+def test_what_agents_write_at_once_is_all_stored(world):
+    (agents := Agents(world, AGENTS)).live()
+    firsts = {view.unit_names[0] for view in agents.views.values()}
+    with world.engine.model(world.uuid) as model:
+        units = model.find(Unit)
+        assert {s.unit: s.data for s in model.find(UnitState)} == {u: {"a": "b"} for u in firsts}
+        assert {u.name for u in units if u.workload and u.sequence} == firsts
+        assert {(u.agent.state, u.settled >= u.due) for u in units} == {("idle", True)}
+        logged = model.pluck(LogEntry, lambda e: e.entity, message="ran")
+        assert sorted(logged) == sorted(unit_tag(u.name) for u in units)
+        ran = model.pluck(StatusEvent, lambda e: e.entity, state="executing")
+        assert sorted(ran) == sorted(u.name for u in units)
 
 
 def test_a_batch_reads_no_more_in_a_larger_model(tmp_path):

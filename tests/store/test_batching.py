@@ -120,3 +120,36 @@ def test_a_value_that_only_the_database_takes_for_equal_finds_its_row(deployed):
         model.session.batch = Batch([])
         model.insert(Space("a\0", 7))
         assert model.pluck(Space, lambda s: s.id, name="a\0") == [7]
+
+
+def test_text_with_a_nul_is_read_back_as_it_is_stored(deployed):
+    with deployed.engine.model(deployed.uuid, writes=True) as model:
+        model.session.batch = Batch([])
+        assert model.find(Space, id=7) == []
+        model.insert(Space("a\0", 7))
+        assert model.find(Space, id=7) == [Space("a\ufffd", 7)]
+        model.update_where(Space, {"subnets": ("10.0.0.0/8",)}, name="a\0")
+        assert model.find(Space, id=7) == [Space("a\ufffd", 7, ("10.0.0.0/8",))]
+        model.update(model.one(Machine, "0"), boot="b\0")
+        assert model.one(Machine, "0").boot == "b\ufffd"
+
+
+def test_a_request_about_the_only_unit_named_reads_no_other_units_state(deployed):
+    with deployed.engine.model(deployed.uuid, writes=True) as model:
+        model.insert_all([UnitState(unit, {"may be": "large"}) for unit in UNITS])
+    with deployed.engine.model(deployed.uuid) as model:
+        model.session.batch = Batch([MACHINES, UNITS[:1]])
+        model.find(Unit, machine="1")
+        before = model.session.query_stats.rows
+        model.one(UnitState, UNITS[0])
+        assert model.session.query_stats.rows == before + 1
+
+
+def test_updates_of_the_same_fields_share_a_statement_in_whatever_order_they_came(deployed):
+    with deployed.engine.model(deployed.uuid, writes=True) as model:
+        model.session.batch = Batch([])
+        before = model.session.query_stats.statements
+        model.update_where(Unit, {"sequence": 1, "settled": 1}, name=UNITS[0])
+        model.update_where(Unit, {"settled": 2, "sequence": 2}, name=UNITS[1])
+        model.session.flush()
+        assert model.session.query_stats.statements == before + 1

@@ -4,7 +4,7 @@ A value means equal, None means null, and a list, tuple or set means any of its 
 `Above(n)` means greater than that.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -21,7 +21,7 @@ Shape = tuple[tuple[str, int], ...]
 _NULL, _MANY, _ABOVE = -1, -2, -3
 _MOST_LISTED = 8  # Each length is a statement of its own to prepare.
 MAX_PARAMETERS = 5000  # in one statement
-LISTS = (list, tuple, set)
+_LISTS = (list, tuple, set)
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,11 @@ def has_field(column: sa.Column[Any], name: str, value: str) -> Condition:
     return sa.cast(column, sa.Text).contains(member, autoescape=True)
 
 
+def choices(value: object) -> Collection[Any]:
+    """The values that a filter for equality accepts."""
+    return value if isinstance(value, _LISTS) else (value,)
+
+
 def bind(filters: Mapping[str, object]) -> tuple[Shape, dict[str, object]]:
     """Their shape, and their values by parameter."""
     values: dict[str, object] = {}
@@ -45,7 +50,7 @@ def bind(filters: Mapping[str, object]) -> tuple[Shape, dict[str, object]]:
         elif isinstance(value, Above):
             shape.append((name, _ABOVE))
             values[f"where_{name}"] = value.value
-        elif not isinstance(value, LISTS):
+        elif not isinstance(value, _LISTS):
             shape.append((name, 1))
             values[f"where_{name}_0"] = value
         elif len(value) <= _MOST_LISTED:

@@ -7,14 +7,14 @@ run its requests one by one.
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import sqlalchemy as sa
 
 from grigri.store.batching.cache import RowCache
 from grigri.store.batching.writes import PendingWrites
-from grigri.store.filters import LISTS, Above
+from grigri.store.filters import Above, choices
 from grigri.store.records.models import Model
 from grigri.store.tables import metadata, table_info
 
@@ -38,6 +38,8 @@ class Batch:
         """Whether it could. An earlier update, which found no such row, must not come after it."""
         if not table_info(kind).in_model or self.cache.has_updated(kind, rows):
             return False
+        if _has_nul(chain.from_iterable(row.values() for row in rows)):
+            return False
         self.cache.insert(kind, rows)
         self.writes.insert(kind, rows)
         return True
@@ -55,10 +57,17 @@ class Batch:
         values = [filters[name] for name in stored.whole_key]
         if not changes or Above in map(type, values):
             return False
-        keys = list(product(*[each if isinstance(each, LISTS) else (each,) for each in values]))
+        keys = list(product(*map(choices, values)))
+        if _has_nul(chain(changes.values(), *keys)):
+            return False
         self.cache.update(kind, keys, changes)
         self.writes.update(kind, keys, changes)
         return True
+
+
+def _has_nul(values: Iterable[object]) -> bool:
+    """Such text is not stored as it is given, so the cache could not tell what is read back."""
+    return any(isinstance(each, str) and "\0" in each for each in values)
 
 
 @cache

@@ -16,7 +16,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from grigri.store.filters import LISTS, MAX_PARAMETERS, Above
+from grigri.store.filters import MAX_PARAMETERS, Above, choices
 from grigri.store.journal import Key
 from grigri.store.tables import table_info
 
@@ -46,7 +46,7 @@ class _Index:
 
     def fill(self, equal: Mapping[str, Any], floors: _Floors, rows: list[Row]) -> bool:
         """False if the database takes values for equal that Python does not, such as "1" and 1."""
-        filled: dict[Key, list[Row]] = {values: [] for values in product(*_choices(equal))}
+        filled: dict[Key, list[Row]] = {values: [] for values in _combinations(equal)}
         for row in rows:
             if (same := filled.get(self.values_of(row))) is None:
                 return False
@@ -84,12 +84,12 @@ class RowCache:
         """
         equal = {name: each for name, each in filters.items() if type(each) is not Above}
         floors = {name: filters[name].value for name in filters if name not in equal}
-        if _size(choices := _choices(equal)) > MAX_PARAMETERS:
+        if _size(equal) > MAX_PARAMETERS:
             return None
         table, shape = self._tables[kind], (names, tuple(equal), tuple(floors))
         if (index := table.indexes.get(shape)) is None:
             index = table.indexes[shape] = _Index(kind, *shape)
-        wanted = dict.fromkeys(product(*choices))
+        wanted = dict.fromkeys(_combinations(equal))
         if not (index.has(wanted, floors) or self._load(index, equal, floors, fetch)):
             return None
         rows = [row for values in wanted for row in index.rows[values]]
@@ -135,28 +135,30 @@ class RowCache:
         found = fetch(index.kind, index.columns, (wider or equal) | above)
         if wider:
             index.reads_ahead += 1
-            if len(table_info(index.kind).key) == 1:  # such as the units of the machines
+            if len(table_info(index.kind).key) == 1 and len(found) > 1:  # the machines' units, say
                 self._add_group({index.key_of(row)[-1] for row in found})
         return index.fill(wider or equal, floors, found)
 
     def _add_group(self, names: Collection[Any]) -> None:
-        if len(names) > 1:
-            self._groups = dict.fromkeys((n for n in names if type(n) is str), names) | self._groups
+        """A name stays in its first group, so what is asked of one unit is not read for all."""
+        self._groups = dict.fromkeys((n for n in names if type(n) is str), names) | self._groups
 
     def _widened(self, filters: Mapping[str, Any]) -> dict[str, Any] | None:
-        for name, asked in zip(filters, _choices(filters), strict=True):
+        for name, value in filters.items():
+            asked = choices(value)
             if group := next(filter(None, map(self._groups.get, asked)), None):
                 wider = {**filters, name: {*asked, *group}}
-                return wider if _size(_choices(wider)) <= MAX_PARAMETERS else None
+                return wider if _size(wider) <= MAX_PARAMETERS else None
         return None
 
 
-def _choices(filters: Mapping[str, Any]) -> list[Collection[Any]]:
-    return [each if isinstance(each, LISTS) else (each,) for each in filters.values()]
+def _combinations(filters: Mapping[str, Any]) -> Iterable[Key]:
+    return product(*map(choices, filters.values()))
 
 
-def _size(choices: Iterable[Collection[Any]]) -> int:
-    return prod(map(len, choices))
+def _size(filters: Mapping[str, Any]) -> int:
+    """How many combinations they have."""
+    return prod(len(choices(each)) for each in filters.values())
 
 
 def _updated(index: _Index, row: Row, changes: Mapping[str, Any] | None) -> Row:

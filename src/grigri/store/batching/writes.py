@@ -53,7 +53,7 @@ def _by_fields(kind: type, updates: Mapping[Key, dict[str, Any]]) -> Iterator[Wr
     names = table_info(kind).whole_key
     alike: defaultdict[tuple[str, ...], list[Mapping[str, Any]]] = defaultdict(list)
     for key, changes in updates.items():
-        alike[tuple(changes)].append(dict(zip(names, key, strict=True), **changes))
+        alike[tuple(sorted(changes))].append(dict(zip(names, key, strict=True), **changes))
     return (Write(kind, fields, rows) for fields, rows in alike.items())
 
 
