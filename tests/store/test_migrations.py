@@ -47,7 +47,12 @@ def test_a_new_database_is_one_that_alembic_knows_as_current(database):
         assert MigrationContext.configure(session.connection).get_current_revision() == HEAD
 
 
-def test_a_new_database_has_its_partial_indexes(database):
+@pytest.mark.parametrize("by_migrations", [False, True])
+def test_a_database_has_its_partial_indexes(database, by_migrations):
+    """Alembic neither generates nor compares their conditions."""
+    if by_migrations:
+        with database.write() as session:
+            command.upgrade(alembic_config(session.connection), "head")
     migrate(database)
     declared = [index for table in metadata.sorted_tables for index in table.indexes]
     with database.read() as session:
