@@ -23,12 +23,15 @@ from grigri.controller.workers.timekeeper import Timekeeper
 from grigri.domain.errors import Interrupted, Unavailable
 from grigri.operations.agents.leadership import GATHER_SECONDS, heartbeat
 from grigri.operations.scope import KeepWaiting
+from grigri.store.batching.batch import Batch
 from grigri.store.database import Database, sqlite_url
 from grigri.wire.machines import Audit
 from tests.simulation.cloud import Provider
 from tests.support.simulated_cloud import Crash
 
 _ROUTES = {route.request: route for route in ROUTES}
+_BATCHED = {route.request for route in ROUTES if route.access == "agent" and route.in_transaction}
+_NAMES = "SELECT id FROM machines", "SELECT name FROM units"
 _DEEPEST = 2
 _DUE = """SELECT fence, model, kind, subject
     FROM jobs LEFT JOIN leases ON model_uuid = model WHERE due <= ?"""
@@ -58,15 +61,23 @@ class _SteppedDatabase(_Database):
     def read(self):
         self._step("before a read")
         with super().read() as session:
+            session.batch = self._batch()
             yield session
 
     @contextmanager
     def write(self, **options):
         self._step("before a write")
         with super().write(**options) as session:
+            session.batch = self._batch()
             yield session
         self._run.invariants.on_commit(self._process)
         self._step("after a commit")
+
+    def _batch(self):
+        """An agent's request is then served as if every other agent's came after it."""
+        if self._run.is_batched and type(self._process.serving) in _BATCHED:
+            return Batch(map(self._run.store.column, _NAMES))
+        return None
 
     def _step(self, where):
         run = self._run

@@ -42,6 +42,7 @@ class Run:
         ignored=(),
     ):
         self.random = Random(seed)
+        self.is_batched = seed % 2 == 1
         self.store = the_store()
         self.store.reset()
         self.now = self.store.founded_at  # the true time
