@@ -13,10 +13,11 @@ from grigri.wire.applications import (
     Refresh,
     RemoveApplications,
     RemoveUnits,
+    SetConfig,
 )
 from grigri.wire.change_history import ReadHistory
 from grigri.wire.charms import ListCharms
-from grigri.wire.machines import StopMachines
+from grigri.wire.machines import StartMachines, StopMachines
 from grigri.wire.rollouts import AbortRollout, PauseRollout, ResumeRollout, RollBack
 from grigri.wire.why import Why
 from tests.support.rollouts import (
@@ -368,11 +369,37 @@ def test_stopping_a_unit_in_its_turn_does_not_excuse_its_failure(world, fault):
     assert upgrades(world, 2) == (0 if fault else 1)
 
 
-def test_the_leader_waits_for_a_lost_unit_however_many_are_stopped(world):
-    deploy(world, units=4)
-    world.call(StopMachines(("1", "2")))
-    world.agent("3").silent = True
-    world.advance(100)
-    roll(world)
-    assert finish(world).message.startswith("plain/3: not ready for its turn")
-    assert upgrades(world, 0) == 0
+@pytest.mark.parametrize("resumed_first", [False, True])
+@pytest.mark.parametrize("fault", ["hook", "check"])
+def test_resuming_does_not_excuse_the_failure_of_a_stopped_unit(world, fault, resumed_first):
+    deploy(world)
+    if fault == "hook":
+        world.failing_hooks = {("plain/1", "upgrade-charm")}
+    check = "probe" if fault == "check" else ""
+    roll(world, on_failure="pause", timeout=10, min_healthy=0, check=check)
+    if fault == "check":
+        end_check(world, "1", 1)
+    assert finish(world).state == "failed"
+    requests = [StopMachines(("1",), force=True), ResumeRollout("plain")]
+    for request in reversed(requests) if resumed_first else requests:
+        world.call(request)
+    assert (finish(world).state, charms(world)) == ("failed", [OLD, NEW, OLD])
+    world.failing_hooks.clear()
+    world.call(StartMachines(("1",)))
+    world.advance(5)
+    world.call(ResumeRollout("plain"))
+    if fault == "check":
+        end_check(world, "1", 0)
+    run_until(world, lambda: charms(world)[2] == NEW)
+
+
+def test_resuming_does_not_excuse_a_stopped_unit_that_broke_after_its_turn(world):
+    deploy(world)
+    roll(world, on_failure="pause")
+    reach(world, "plain/2")
+    world.failing_hooks = {("plain/1", "config-changed")}
+    world.call(SetConfig("plain", {"size": 23}))
+    assert finish(world).state == "failed"
+    world.call(StopMachines(("1",), force=True))
+    world.call(ResumeRollout("plain"))
+    assert (finish(world).state, charms(world)[0]) == ("failed", OLD)

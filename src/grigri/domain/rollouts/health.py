@@ -52,6 +52,7 @@ class Gate:
     healthy_since: float | None = None
     idle_since: float = 0  # the unit's own, which any hook but update-status changes
     passed: bool = False
+    earlier_failure: str = ""  # of a hook or the check, before the rollout last paused
 
 
 @frozen
@@ -86,8 +87,11 @@ def judge(gate: Gate, unit: UnitHealth, policy: RolloutPolicy, now: float) -> Ve
 
 def known_fault(gate: Gate, unit: UnitHealth) -> str:
     """Of a unit that can be watched no longer: what had gone wrong by then, if anything."""
-    is_newly_blocked = unit.workload == "blocked" and unit.status_before != "blocked"
-    return unit.failure or (f"it is {unit.status}" if is_newly_blocked else gate.check_failure)
+    if unit.failure or (unit.workload == "blocked" and unit.status_before != "blocked"):
+        return unit.failure or f"it is {unit.status}"
+    if gate.earlier_failure and not gate.passed:
+        return f"its machine was stopped before it had recovered from this: {gate.earlier_failure}"
+    return gate.check_failure
 
 
 def _judge_at_rest(gate: Gate, unit: UnitHealth, policy: RolloutPolicy, now: float) -> Verdict:
@@ -106,4 +110,4 @@ def _judge_at_rest(gate: Gate, unit: UnitHealth, policy: RolloutPolicy, now: flo
 
 
 def _from_the_start(gate: Gate) -> Gate:
-    return Gate(gate.unit, gate.task, check_failure=gate.check_failure)
+    return replace(gate, checked=False, healthy_since=None, idle_since=0, passed=False)

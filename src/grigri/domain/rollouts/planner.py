@@ -102,7 +102,10 @@ def _judge_batch(snapshot: RolloutSnapshot) -> Step:
 
 def _choose_batch(snapshot: RolloutSnapshot) -> Step:
     for unit in () if snapshot.going_back else snapshot.changed:
-        verdict = judge(Gate(unit.name, passed=True), unit, snapshot.policy, snapshot.now)
+        gate = Gate(unit.name, passed=True)
+        if unit.stopped and (fault := known_fault(gate, unit)):
+            return Fail(unit.name, fault)
+        verdict = judge(gate, unit, snapshot.policy, snapshot.now)
         if verdict.outcome == "failed":
             return Fail(unit.name, verdict.reason)
     if not snapshot.waiting:

@@ -3,6 +3,7 @@
 from grigri.domain.errors import Conflict, failing_to, quoted
 from grigri.domain.rollouts.policy import MOVING
 from grigri.operations.rollouts.guards import unfinished_rollout
+from grigri.operations.rollouts.observing import is_stopped
 from grigri.operations.rollouts.progress import record_progress
 from grigri.operations.rollouts.rollback import turn_back
 from grigri.operations.rollouts.turns import reset_gates, retry_failed_hooks
@@ -29,7 +30,10 @@ def resume_rollout(model: ModelScope, request: ResumeRollout) -> Outcome:
     """The batch gets its whole time again, and the changed units' failed hooks another try."""
     rollout = _rollout_to(model, "resume", request.application)
     if rollout.state not in MOVING:
-        retry_failed_hooks(model, rollout.application)
+        batch = reset_gates(model, rollout)
+        # A stopped unit could not show that it is cured, so its failure stands.
+        only = [] if rollout.going_back else [~is_stopped(model)]
+        retry_failed_hooks(model, rollout.application, *only)
         record_progress(
             model,
             rollout,
@@ -37,6 +41,7 @@ def resume_rollout(model: ModelScope, request: ResumeRollout) -> Outcome:
             state="rolling-back" if rollout.going_back else "running",
             failure=rollout.failure if rollout.going_back else "",
             deadline=model.now + rollout.policy.timeout,
+            batch=batch,
         )
     return model.outcome()
 

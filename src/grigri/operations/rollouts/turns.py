@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from grigri.domain.rollouts.health import Gate
 from grigri.domain.rollouts.policy import RolloutPolicy
+from grigri.domain.status import AGENT_FAULT
 from grigri.operations.applications.revisions import meta_of_unit
 from grigri.operations.applications.units import resolve_unit
 from grigri.operations.machines.profiles import profiles_changed
 from grigri.operations.rollouts.progress import listed, record_progress
 from grigri.operations.scope import ModelScope
 from grigri.operations.tasks.task_history import cancel_task
+from grigri.store.filters import Condition
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.rollouts import PastRevision, Rollout
 from grigri.store.records.tasks import Task
@@ -56,10 +58,10 @@ def release_units(model: ModelScope, units: Sequence[Unit]) -> None:
             profiles_changed(model, unit.machine)
 
 
-def retry_failed_hooks(model: ModelScope, application: str) -> None:
+def retry_failed_hooks(model: ModelScope, application: str, *only: Condition) -> None:
     """On the units that have the application's revision."""
     failed = columns(Unit).failure.is_not(None)
-    for unit in model.find(Unit, failed, application=application, held_at=None):
+    for unit in model.find(Unit, failed, *only, application=application, held_at=None):
         resolve_unit(model, unit)
 
 
@@ -86,4 +88,14 @@ def reset_gates(model: ModelScope, rollout: Rollout) -> tuple[Gate, ...]:
     for gate in rollout.batch:
         if gate.task is not None and (task := model.get(Task, gate.task)):
             cancel_task(model, task)
-    return tuple(Gate(gate.unit) for gate in rollout.batch)
+    return tuple(
+        Gate(gate.unit, earlier_failure=_failure_of(model, gate)) for gate in rollout.batch
+    )
+
+
+def _failure_of(model: ModelScope, gate: Gate) -> str:
+    """A resumed rollout clears it, and must not then take a stopped unit for a sound one."""
+    unit = model.get(Unit, gate.unit)
+    if unit and unit.failure and unit.failure.hook != AGENT_FAULT:
+        return unit.failure.summary
+    return "" if gate.passed else gate.check_failure or gate.earlier_failure
