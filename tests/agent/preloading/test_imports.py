@@ -9,8 +9,15 @@ from pathlib import Path
 
 import pytest
 
+from tests.agent.preloading.charms import (
+    CHARM_PLUGIN,
+    PYTHON_FOLDER,
+    SAYS_PRELOADED,
+    UNIT,
+    VENV_PLUGINS,
+    built_by_grigri,
+)
 from tests.agent.preloading.charms import NOTES_IMPORTER as NOTES
-from tests.agent.preloading.charms import PYTHON_FOLDER, SAYS_PRELOADED, UNIT, VENV_PLUGINS
 
 
 def test_dependencies_are_preloaded_and_the_charms_own_code_never_is(charm):
@@ -35,6 +42,7 @@ UNFIT = {
     "reads the clock": "from datetime import datetime; datetime.now()",
     "uses random numbers": "import random; generator = random.Random()",
     "reads its process id": "from os import getpid; getpid()",
+    "reads the host's name": "import socket; socket.gethostname()",
     "starts a thread": "import threading; threading.Thread(target=int).start()",
     "starts a process": "import subprocess; subprocess.run('true')",
     "sets a signal handler or a timer": "import signal; signal.signal(17, signal.SIG_IGN)",
@@ -161,6 +169,16 @@ def test_a_charm_with_its_own_sitecustomize_runs_as_it_would_have(charm):
     charm.write(f"import plain{SAYS_PRELOADED}", files)
     assert [charm.run() for _ in range(3)] == [(0, "first\n\n", "")] * 3
     assert "the charm has its own sitecustomize" in charm.log
+
+
+@pytest.mark.parametrize("dispatch", [CHARM_PLUGIN, VENV_PLUGINS, built_by_grigri()])
+def test_a_hook_runs_once_on_a_python_that_ignores_its_path(charm, dispatch):
+    wrapper = f'#!/bin/sh\nexec {PYTHON_FOLDER}/python3 -E "$@"\n'
+    charm.write("print('ran', file=open('runs', 'a'))", {"../bin/python3": wrapper}, dispatch)
+    (charm.folder.parent / "bin/python3").chmod(0o755)
+    assert [charm.run().code for _ in range(2)] == [0, 0]
+    assert (charm.folder / "runs").read_text() == "ran\n" * 2
+    assert "Python imports no sitecustomize" in charm.log
 
 
 def test_a_hook_runs_once_after_the_program_was_deleted(charm):

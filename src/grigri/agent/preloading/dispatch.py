@@ -74,6 +74,14 @@ def with_python_path(text: str, folder: str) -> str:
     return text.replace(" PYTHONPATH=", f" PYTHONPATH={folder}:")
 
 
+def without_charm(dispatch: Path, text: str) -> str:
+    """A recognised script that starts the same Python, and gives it nothing to run."""
+    before, _, command = text.rpartition("exec ")
+    python, _, script = command.strip().rpartition(" ")
+    python = python or _start_of(dispatch.parent / script).partition(b"\n")[0][2:].decode()
+    return f"{before}exec {python} /dev/null\n"
+
+
 def _start_of(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(_MAX_BYTES)

@@ -14,13 +14,14 @@ from pathlib import Path
 from typing import IO
 
 from grigri.agent.execution.processes import CONTEXT_VARIABLE, kill_context
-from grigri.agent.preloading.dispatch import with_python_path
+from grigri.agent.preloading.dispatch import with_python_path, without_charm
 
 _FOLDER = "../preload"  # from the charm's
 _MODULES = ("__init__", "imports", "pages", "plan", "server", "watcher")
 _PADDING = {"GRIGRI_PADDING": " " * 16384}
 _MAX_PACKET_BYTES = 4096
 _IMPORT_SECONDS = 60
+_FOUND = 73  # an exit code that neither the shell nor Python gives
 
 
 def install_program(charm: Path) -> None:
@@ -32,8 +33,26 @@ def install_program(charm: Path) -> None:
 
 
 def has_program(charm: Path) -> bool:
-    """Without it, a server would run the charm outside any hook."""
     return (charm / _FOLDER / "sitecustomize.py").exists()
+
+
+def is_program_found(dispatch: Path, text: str, variables: dict[str, str]) -> bool:
+    """If the charm's Python does not import it, a server would run the charm outside any hook."""
+    script = with_python_path(without_charm(dispatch, text), _FOLDER)
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        return (
+            subprocess.call(
+                ["/bin/sh", "-c", script, str(dispatch)],
+                cwd=dispatch.parent,
+                env=variables | {"GRIGRI_EXIT": str(_FOUND)},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                timeout=_IMPORT_SECONDS,
+            )
+            == _FOUND
+        )
+    return False
 
 
 def shared_variables(environment: dict[str, str]) -> dict[str, str]:

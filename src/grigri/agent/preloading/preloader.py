@@ -13,6 +13,7 @@ from grigri.agent.preloading.fork_server import (
     ForkServer,
     has_program,
     install_program,
+    is_program_found,
     shared_variables,
 )
 from grigri.agent.services import Services
@@ -53,6 +54,9 @@ class Preloader:
             self._is_installed = False  # A full disk may leave part of it.
             install_program(self._dispatch.parent)
             self._is_installed = True
+        if not is_program_found(self._dispatch, text, variables):
+            self._log("it does not apply, as Python imports no sitecustomize from PYTHONPATH")
+            return None
         server = self._server = ForkServer(self._dispatch, text, variables)
         try:
             return server.fork(environment, self._log)

@@ -31,6 +31,8 @@ def _import_original() -> None:
 
 
 if __name__ == "sitecustomize":
+    if "GRIGRI_EXIT" in os.environ:  # The agent only wants to know that this is imported.
+        os._exit(int(os.environ["GRIGRI_EXIT"]))
     try:
         _server = _import_server()
         _import_original()

@@ -36,14 +36,15 @@ _SIGNS = {
     "starts a process": "subprocess.Popen os.system os.posix_spawn os.fork",
     "sets a signal handler or a timer": "signal alarm setitimer",
     "changes a file": "os.mkdir os.remove os.rename os.symlink os.link os.chmod os.chown os.utime",
-    "uses the network": """
-        socket.connect socket.sendto socket.getaddrinfo socket.gethostbyname socket.gethostname""",
+    "uses the network": "socket.connect socket.sendto socket.getaddrinfo socket.gethostbyname",
+    "reads the host's name": "socket.gethostname",
 }
 _REASONS = {sign: reason for reason, signs in _SIGNS.items() for sign in signs.split()}
 _HARMLESS = {
     ("dateutil", "reads the clock"),  # for the century of a two-digit year
     ("opentelemetry", "uses random numbers"),  # for keys that are unique within the process
 }
+_READ_BY_LIBC = ("/etc/localtime", "/etc/passwd", "/etc/group", "/etc/hostname")
 _OPENINGS = {"open", "os.listdir", "os.scandir"}
 _CHANGES_PROCESS = {"putenv", "unsetenv", "chdir", "fchdir", "umask", "setuid", "seteuid"}
 _MAY_INSTALL = {"subprocess.Popen", "os.system"}
@@ -67,7 +68,7 @@ class Watcher:
         """The profile function, until Python has started up."""
         if event == "call" and frame.f_globals.get("__name__") == "__main__":
             self._plan.path, self._filters = list(sys.path), _warning_filters()
-            for path in _places_of_python():
+            for path in (*_places_of_python(), *_READ_BY_LIBC):
                 self._plan.depend_on(path)
             self._is_watching = True
             atexit.register(self._finish)
@@ -202,7 +203,7 @@ def _is_standard(module: str) -> bool:
 def _places_of_python() -> list[str]:
     """What decides which Python runs the charm, and what it finds."""
     return [
-        *("dispatch", sys.argv[0], sys.executable, "venv/pyvenv.cfg", "/etc/localtime"),
+        *("dispatch", sys.argv[0], sys.executable, "venv/pyvenv.cfg"),
         *(os.path.join(folder, "python3") for folder in os.environ["PATH"].split(":")),
         *sys.path,
         *site.getsitepackages(),
