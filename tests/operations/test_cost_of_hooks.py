@@ -353,7 +353,7 @@ def test_revising_and_refreshing_secrets_is_linear(at_sizes):
                 for uri in uris:
                     tool("secret-set", uri, "key=2")
             for number in range(count):
-                assert len(model.web.look().secrets.notices) == count - number
+                assert len(model.web.look().secrets.notices) == count
                 with model.web.hook() as tool:
                     assert (
                         tool("secret-get", "--label", f"read-{number}", "--refresh") == 'key: "2"'

@@ -220,6 +220,20 @@ def test_a_new_leader_takes_over_the_secrets_and_what_is_still_due(related, rota
     assert secret_hooks(related, "db/1") == [*inherited, "remove"]
 
 
+@pytest.mark.parametrize("heard_first", [False, True])
+def test_a_reader_gets_secret_changed_once_whenever_it_reads_the_new_revision(world, heard_first):
+    world.deploy(WEB)
+    world.settle()
+    secret = world.call(AddSecret("login", OLD)).removeprefix("secret:")
+    world.call(GrantSecret("login", ("web",)))
+    read(world, "web/0", secret=secret)
+    world.call(UpdateSecret("login", NEW))
+    if heard_first:
+        world.settle()
+    assert read(world, "web/0", "refresh", secret=secret) == NEW
+    assert secret_hooks(world, "web/0") == ["changed"]
+
+
 def test_auto_prune_removes_a_revision_once_no_unit_tracks_it(world):
     world.deploy(WEB)
     world.settle()

@@ -272,7 +272,7 @@ CASES = {
     skip_a_broken_upgrade: ("charms", (simulated_agent, "after_hook", counting_every_skip)),
     refresh_after_a_restore: ("charms", (simulated_agent.SimulatedAgent, "_has_charm", same_url)),
     update_a_secret: ("agent of machine 0 was not told", (revisions, "wake_all", nothing)),
-    restore_an_old_secret: ("no hook told plain/0", leaving_alone(SecretConsumer, "restored")),
+    restore_an_old_secret: ("no hook told plain/0", leaving_alone(SecretConsumer, "notice")),
     restore_an_unread_secret: ("no hook told", (history, "_is_given_a_secret", nothing)),
     write_through_an_offer: ("halves differ", (mirroring, "_copy_member", nothing)),
     watch_a_unit_start: ("no watcher", (vars(table_info(Unit)), "quiet", True)),

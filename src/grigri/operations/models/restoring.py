@@ -52,7 +52,7 @@ def start_history(model: ModelTransaction, replaced: Replaced) -> None:
     # Any of this may differ from what a unit last read, so its hooks hear of it again.
     model.update_where(Side, {"version": model.revision})
     model.update_where(Member, {"version": model.revision, "changed": model.revision})
-    model.update_where(SecretConsumer, {"restored": model.revision})
+    model.update_where(SecretConsumer, {"notice": model.revision})
     ended = {"status": "failed", "message": _TASK_MESSAGE, "completed": model.now}
     model.update_where(Task, ended, status=UNFINISHED)
     model.put(Counter("log", model.revision))  # past the cursor of whoever follows the log

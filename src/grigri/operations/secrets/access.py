@@ -62,9 +62,10 @@ def _locate(model: ModelScope, request: ReadSecret) -> tuple[ModelScope | None, 
 def track(model: ModelScope, unit: Unit, secret: Secret, number: int, label: str = "") -> None:
     """The unit reads this revision from now on."""
     old = model.get(SecretConsumer, secret.id, unit.name)
-    restored = old.restored if old and old.revision == number else 0
+    # A unit that reads a new revision in some other hook is still owed its secret-changed.
+    notice = 0 if old is None else old.notice if old.revision == number else number
     label = label or (old.label if old else "")
-    new = SecretConsumer(secret.id, unit.name, number, label, restored)
+    new = SecretConsumer(secret.id, unit.name, number, label, notice)
     if new != old:
         model.put(new)
         check_label(model, unit, new.label)

@@ -88,7 +88,7 @@ def _for_owner(model: ModelScope, secret: Secret, **only: Any) -> Iterator[Secre
 
 def _for_consumer(model: ModelScope, consumer: SecretConsumer) -> Iterator[SecretNotice]:
     secret = model.one(Secret, consumer.secret)
-    serial = secret.latest if consumer.revision < secret.latest else consumer.restored
+    serial = secret.latest if consumer.revision < secret.latest else consumer.notice
     if serial and not _is_suspended(model, secret, consumer.unit):
         label = _label_for(consumer, secret)
         yield SecretNotice("secret-changed", _uri(model, secret), label, serial=serial)

@@ -23,7 +23,7 @@ from grigri.store.tables import metadata
 if TYPE_CHECKING:
     from alembic.config import Config
 
-HEAD = "0026"
+HEAD = "0027"
 VERSION_TABLE = "alembic_version"
 
 _version = sa.Table(

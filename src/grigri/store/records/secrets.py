@@ -65,7 +65,7 @@ class SecretConsumer:
     unit: str
     revision: int  # the one that it tracks
     label: str = ""
-    restored: int = 0  # the restore that may have changed that revision's content
+    notice: int = 0  # the serial of its last change: a new revision, or a restore
 
 
 @table("secret_updates", key="target secret", quiet=True)
