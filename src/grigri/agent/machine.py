@@ -14,7 +14,7 @@ from grigri.agent.api.client import ApiClient, Credential, learn_addresses, load
 from grigri.agent.containers import host_containers
 from grigri.agent.execution.juju_exec import juju_exec
 from grigri.agent.execution.processes import kill_context, spawn
-from grigri.agent.execution.tool_shim import JUJU_EXEC, install_shim
+from grigri.agent.execution.tool_shim import JUJU_EXEC, install_shim, kill_unanswered_tools
 from grigri.agent.host.authorized_keys import AuthorizedKeys, sync_authorized_keys
 from grigri.agent.host.facts import address_changes, describe_machine
 from grigri.agent.host.machine_settings import apply_settings
@@ -86,6 +86,7 @@ def _kill_interrupted(layout: Layout) -> None:
             record = Journal(path).record
             if record.running and not record.unsent:
                 kill_context(record.running.context)
+    kill_unanswered_tools(layout)
     for script in layout.home.glob("command-*"):
         script.unlink()
 

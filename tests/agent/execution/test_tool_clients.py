@@ -2,7 +2,9 @@
 
 import json
 import os
+import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -145,3 +147,14 @@ def test_a_tool_fails_when_the_agent_dies_and_while_it_is_dead(machine, client):
         assert (tool.communicate(timeout=20)[1], tool.returncode) == (UNREACHABLE, 1)
     later = subprocess.run(command, env=env, capture_output=True, timeout=20)
     assert (later.stderr, later.returncode) == (UNREACHABLE, 1)
+
+
+def test_the_next_agent_kills_a_tool_whose_call_the_last_never_took(machine):
+    machine.deploy("app/0")
+    machine.settled("app/0")
+    machine.agent.send_signal(signal.SIGSTOP)
+    with subprocess.Popen([machine.layout.tools / "config-get"]) as tool:
+        eventually(lambda: "pipe" in Path(f"/proc/{tool.pid}/wchan").read_text())
+        machine.kill()
+        machine.start()
+        assert tool.wait(timeout=60) == -signal.SIGKILL

@@ -12,7 +12,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -149,17 +149,16 @@ def kill_context(context: str) -> None:
     """Kill every process that was started in a context, and the process groups that they lead."""
     mark = f"{CONTEXT_VARIABLE}={context}".encode()
     for _ in polling(_LONGEST_KILL, 0.005):
-        if not (found := _with_variable(mark)):
+        found = [pid for pid, variables in of_each_process("environ") if mark in variables]
+        if not found:
             return
         for pid in found:
             with contextlib.suppress(OSError):
                 (os.killpg if os.getpgid(pid) == pid else os.kill)(pid, signal.SIGKILL)
 
 
-def _with_variable(mark: bytes) -> list[int]:
-    found = []
+def of_each_process(name: str) -> Iterator[tuple[int, list[bytes]]]:
+    """Each one's id, and its `environ` or its `cmdline`."""
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            if mark in (process / "environ").read_bytes().split(b"\0"):
-                found.append(int(process.name))
-    return found
+            yield int(process.name), (process / name).read_bytes().split(b"\0")

@@ -7,9 +7,11 @@ of the agent's socket, which is also `juju-exec`.
 import contextlib
 import os
 import shlex
+import signal
 from collections.abc import Iterable
 from pathlib import Path
 
+from grigri.agent.execution.processes import of_each_process
 from grigri.agent.execution.tool_pipes import DASH, PipeListener
 from grigri.agent.execution.tool_socket import socket_client
 from grigri.agent.layout import Layout
@@ -34,6 +36,15 @@ def write_shim(layout: Layout, pipes: PipeListener) -> None:
     start = f"#!{DASH}\n{pipes.client}" if DASH.exists() else "#!/bin/sh\n"
     client = shlex.quote(str(layout.tools / SOCKET_CLIENT))
     write_durably(layout.tools / _SHIM, f'{start}exec {client} "$0" "$@"\n'.encode(), 0o755)
+
+
+def kill_unanswered_tools(layout: Layout) -> None:
+    """One whose call the last agent had not yet taken would wait for ever."""
+    shim = os.fsencode(os.path.realpath(layout.tools / _SHIM))
+    for pid, words in of_each_process("cmdline"):
+        if words[0] == os.fsencode(DASH) and words[1:] and os.path.realpath(words[1]) == shim:
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
 
 
 def link_unit_tools(layout: Layout, unit: str) -> None:
