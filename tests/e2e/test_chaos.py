@@ -94,9 +94,12 @@ def test_a_sound_charm_passes_and_is_put_back_however_chaos_ends(grigri, tmp_pat
     before = facts(grigri)
 
     def end_in_second_round(number):
-        line = [PROGRAM, "chaos", "--seed", "1"]
-        with subprocess.Popen(line, env=grigri.env, stderr=subprocess.PIPE, text=True) as process:
-            next(each for each in process.stderr if each.startswith("[2/"))
+        argv = [PROGRAM, "chaos", "--seed", "1"]
+        with subprocess.Popen(argv, env=grigri.env, stderr=subprocess.PIPE, text=True) as process:
+            said = ""
+            while "[2/" not in said:
+                said += (line := process.stderr.readline())
+                assert line, said
             process.send_signal(number)
             process.stderr.read()
         return process.returncode

@@ -4,6 +4,8 @@ from unittest.mock import Mock
 import pytest
 
 from grigri.cli.chaos import checkpoint
+from grigri.domain.errors import Conflict
+from grigri.wire.model_snapshots import AWAIT_SETTLED
 
 
 @pytest.mark.parametrize(
@@ -30,3 +32,12 @@ def test_ctrl_c_waits_for_the_model_to_be_back_but_not_for_it_to_settle(
     finally:
         signal.signal(signal.SIGINT, handler)
     assert done == finished
+
+
+def test_a_model_that_stirs_before_its_snapshot_is_waited_for_but_not_for_ever(monkeypatch):
+    monkeypatch.setattr(checkpoint.waiting, "wait", wait := Mock())
+    unsettled = Conflict("the model has not settled", cure=AWAIT_SETTLED)
+    checkpoint.check_can_be_taken(Mock(plan=Mock(side_effect=[unsettled, None])), 1)
+    assert wait.call_count == 1
+    with pytest.raises(Conflict, match="not settled"):
+        checkpoint.check_can_be_taken(Mock(plan=Mock(side_effect=unsettled)), 1)

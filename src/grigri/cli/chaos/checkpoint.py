@@ -3,17 +3,24 @@
 Its name is fixed, so that a model has one test at a time, and the next sees what a killed one left.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from grigri.cli.signals import uninterrupted
 from grigri.cli.terminal import terminal
 from grigri.client import Client, waiting
 from grigri.client.snapshots import await_job, list_snapshots, remove_snapshot
 from grigri.domain.errors import Conflict, GrigriError
-from grigri.wire.model_snapshots import CreateSnapshot, RestoreSnapshot, SnapshotChange
+from grigri.wire.model_snapshots import (
+    AWAIT_SETTLED,
+    CreateSnapshot,
+    RestoreSnapshot,
+    SnapshotChange,
+)
 
 NAME = "before-chaos"
+_MOST_WAITS = 3
 _PUT_BACK = f"run 'grigri restore-snapshot {NAME}' and then 'grigri remove-snapshot {NAME}'"
 
 
@@ -26,9 +33,23 @@ def check_none_is_left(client: Client) -> None:
         )
 
 
-def check_can_be_taken(client: Client) -> None:
+def check_can_be_taken(client: Client, timeout: float) -> None:
     """Of a settled model, before any hook is fired on one that could not be put back."""
-    client.plan(CreateSnapshot(NAME))
+    _once_settled(client, timeout, partial(client.plan, CreateSnapshot(NAME)))
+
+
+def _once_settled(client: Client, timeout: float, ask: Callable[[], object]) -> None:
+    """A model that has just settled may stir again by itself, as for update-status."""
+    for _ in range(_MOST_WAITS):
+        try:
+            ask()
+        except Conflict as refusal:
+            if refusal.cure != AWAIT_SETTLED:
+                raise
+            waiting.wait(client, timeout=timeout)
+        else:
+            return
+    ask()
 
 
 def _is_saved(client: Client) -> bool:
@@ -46,10 +67,7 @@ class Checkpoint:
     def kept(self) -> Iterator[None]:
         """The block begins as the machines boot again."""
         try:
-            with uninterrupted():
-                self._change = self._client.call(CreateSnapshot(NAME))
-            for warning in self._change.warnings:
-                terminal.warn(warning)
+            _once_settled(self._client, self._timeout, self._create)
             self._await_change()
             yield
         finally:
@@ -62,6 +80,12 @@ class Checkpoint:
         """Return once the model has settled."""
         self._begin_again()
         waiting.wait(self._client, timeout=self._timeout)
+
+    def _create(self) -> None:
+        with uninterrupted():
+            self._change = self._client.call(CreateSnapshot(NAME))
+        for warning in self._change.warnings:
+            terminal.warn(warning)
 
     def _begin_again(self) -> None:
         with uninterrupted():

@@ -45,7 +45,7 @@ class Session:
     def __init__(self, client: Client, check: Check | None, timeout: float, grace: float) -> None:
         self.client = client
         self.check = check
-        self._timeout = timeout
+        self.timeout = timeout
         self._grace = grace
         self.commands: list[str] = []  # since the last `take_commands`
         self._hooks = HookFeed(client)
@@ -73,7 +73,7 @@ class Session:
         command, output = catalog.load(name), io.TextIOWrapper(buffer := io.BytesIO())
         options = [f"--model={self.client.controller}:{self.client.model}"]
         if flag := _TIME_LIMITS.get(name):
-            options.append(f"--{flag}={math.ceil(self._timeout)}s")
+            options.append(f"--{flag}={math.ceil(self.timeout)}s")
         if name == "inject-fault":  # It must last for its whole step, which then clears it.
             options.append(f"--duration={MAX_SECONDS:.0f}s")
         try:
@@ -111,12 +111,12 @@ class Session:
         """On all units at once. It counts among the commands only where it made a difference."""
         before, earlier = self.read(), self.take_commands()
         started = [self.client.call(FireHook(name, "update-status")) for name in before.units]
-        deadline = time.monotonic() + self._timeout
+        deadline = time.monotonic() + self.timeout
         tasks = [t for each in started for t in follow_tasks(self.client, each.tasks, deadline)]
         failed = [task for task in tasks if task.status != "completed"]
         try:
             if late := late_receivers(tasks):
-                summary = f"update-status of {late[0]} did not end within {self._timeout:g}s"
+                summary = f"update-status of {late[0]} did not end within {self.timeout:g}s"
                 raise Found(Finding("not-settled", summary))
             self.run("wait")
             self._check_hooks(b"".join(printed_streams(failed[0])) if failed else b"")

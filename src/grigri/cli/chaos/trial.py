@@ -33,7 +33,7 @@ def plan(
         _check_model(session, names)
         try:
             session.settle()
-            check_can_be_taken(session.client)
+            check_can_be_taken(session.client, session.timeout)
             baseline = session.take_baseline()
         except Found as found:
             said = abridged(found.finding.output.rpartition("\n")[2])
