@@ -39,6 +39,7 @@ try:
         put(stdin())
     code = int(line[5:])
     outputs = [agent.read(int(agent.readline())) for _ in range(2)]
+    link.close()  # It may have taken the number of a closed stream.
 except (OSError, ValueError):
     sys.exit("ERROR cannot reach the machine's agent")
 try:
