@@ -1,7 +1,7 @@
 """The real command line on the simulation: each cure that `why` prints is run word for word."""
 
 import io
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import pytest
 
@@ -16,6 +16,7 @@ from grigri.store.database import sqlite_url
 from grigri.store.records.applications import Unit
 from grigri.wire.applications import Deploy, Integrate
 from grigri.wire.offers import Consume
+from grigri.wire.status import AwaitSettled, AwaitStatus
 from tests.support import why
 from tests.support.plans import ask_for_plan
 from tests.support.simulated_volumes import KEEPER, deploy_keeper
@@ -41,6 +42,10 @@ def grigri(world, run, monkeypatch):
 
         def call(self, request):
             return world.call(request, model=self.model)
+
+        def call_route(self, route, any_release=False, **fields):
+            [kind] = (each for each in (AwaitSettled, AwaitStatus) if each.route() == route)
+            return asdict(self.call(kind(**fields)))
 
         def plan(self, request):
             return ask_for_plan(world, request, model=self.model)
