@@ -13,6 +13,7 @@ from grigri.agent.unit.own_writes import with_own_writes
 from grigri.agent.unit.resolver import next_step, retry_delay
 from grigri.domain.errors import GrigriError, NotFound, Outdated, Unauthenticated
 from grigri.domain.tasks import EXEC_ACTION
+from grigri.operations.agents.leadership import GATHER_SECONDS, LEASE_SECONDS
 from grigri.wire.agent import FinishTask, StartTask
 from grigri.wire.containers import ReportContainer, ReportPower
 from grigri.wire.hooks import EnterRelation, HoldLeadership, HookWrites
@@ -345,6 +346,15 @@ class Agents:
         for agent in self.living():
             pause = self._run.random.choice((0, 2))
             agent.silent_until = max(agent.silent_until, self._run.now + pause)
+
+    def excuse_slow_pings(self):
+        """A real agent pings often enough for its lease to outlast a pause that goes unnoticed.
+
+        These ping less often, to save steps, so one that was about to may be taken for silent.
+        """
+        for agent in self.living():
+            lease_ends = agent.beat_at - HEARTBEAT_EVERY + LEASE_SECONDS
+            agent.fell_silent |= agent.silent_until + GATHER_SECONDS >= lease_ends
 
     def wakeups(self):
         boots = [server.boots_at for server in self._run.cloud.servers.values() if server.boots_at]

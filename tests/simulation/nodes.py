@@ -30,6 +30,7 @@ from tests.simulation.cloud import Provider
 from tests.support.simulated_cloud import Crash
 
 _ROUTES = {route.request: route for route in ROUTES}
+_NOTICED_PAUSE = 20  # The presence job takes a shorter one for time in which it could hear.
 _BATCHED = {route.request for route in ROUTES if route.access == "agent" and route.in_transaction}
 _NAMES = "SELECT id FROM machines", "SELECT name FROM units"
 _DEEPEST = 2
@@ -251,6 +252,8 @@ class Cluster:
                     process.beat()
         self.store_is_away, run.disturbed_at = False, run.now
         run.agents.reconnect()
+        if suspended and seconds < _NOTICED_PAUSE:
+            run.agents.excuse_slow_pings()
 
     def may_pause(self):
         return not any(process.paused for process in self._processes)
