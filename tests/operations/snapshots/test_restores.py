@@ -8,6 +8,7 @@ from grigri.store import migrations, model_rows
 from grigri.store.records.charms import Blob
 from grigri.store.records.logs import StatusEvent
 from grigri.store.records.machines import RetiredToken
+from grigri.store.records.relations import Side
 from grigri.store.records.snapshots import Snapshot, SnapshotPiece
 from grigri.store.tables import _tables as records
 from grigri.wire.access import ReadAuditLog
@@ -218,6 +219,8 @@ def test_every_table_of_a_model_is_saved_and_nothing_is_unsealed(world, disks):
 
 @pytest.mark.slow
 def test_a_snapshot_of_an_earlier_store_format_is_migrated(world, disks):
+    with world.engine.model(world.uuid, writes=True) as model:
+        model.update_where(Side, {"changed": 0})  # That format did not keep it.
     finish(world, CreateSnapshot("base"))
     saved = state_of(world)
     with sa.create_engine("sqlite://").begin() as connection:
