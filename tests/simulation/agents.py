@@ -217,7 +217,8 @@ class Agent(SimulatedAgent):
 
     def on_power_off(self):
         self.woken = True
-        for name in self.records:
+        placed = self.view.unit_names if self.view else ()  # One may lead before its first hook.
+        for name in {*self.records, *placed}:
             self._sim.invariants.on_lease_lost(self.caller.model, name)
 
     def _renew(self, name, task):
