@@ -1,7 +1,5 @@
 from dataclasses import replace
 
-import pytest
-
 from grigri.domain.charm import Endpoint
 from grigri.domain.ports import OpenPort, parse_port_range
 from grigri.wire.applications import Integrate, RemoveRelation, RemoveUnits
@@ -9,15 +7,6 @@ from grigri.wire.hooks import CommitHook, HookWrites, ReadBags, ReadState
 from tests.support.world import DB, PLAIN, WEB, endpoints
 
 SQL = 1  # the peer relation of db is 0
-
-
-@pytest.fixture
-def related(world):
-    world.deploy(DB, num_units=2)
-    world.deploy(WEB)
-    world.call(Integrate("web", "db"))
-    world.settle()
-    return world
 
 
 def bag(world, owner):

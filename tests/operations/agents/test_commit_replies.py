@@ -7,21 +7,10 @@ import pytest
 from grigri.agent.unit.own_writes import with_own_writes
 from grigri.domain.ports import OpenPort, parse_port_range
 from grigri.wire.agent import Watch
-from grigri.wire.applications import Integrate
 from grigri.wire.hooks import HookWrites, ReadBags
-from tests.support.world import DB, WEB
 
 RING, SQL = 0, 1
 CHANGES = {"k": "v"}
-
-
-@pytest.fixture
-def related(world):
-    world.deploy(DB, num_units=2)
-    world.deploy(WEB)
-    world.call(Integrate("web", "db"))
-    world.settle()
-    return world
 
 
 def without_own_versions(unit):
